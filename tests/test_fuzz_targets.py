@@ -1,0 +1,16 @@
+"""Each fuzz target on a few seeded inputs, so that none of them rots."""
+
+import random
+import sys
+from pathlib import Path
+
+import pytest
+
+sys.path.append(str(Path(__file__).parents[1]))
+import fuzz
+
+
+@pytest.mark.parametrize("target", fuzz.TARGETS)
+def test_target(target, request):
+    for seed in range(1000 if request.config.getoption("--full") else 15):
+        fuzz.run(target, random.Random(seed))
