@@ -1,7 +1,7 @@
 """Writes the figures behind `bytefold compare --language`.
 
-    pip install "langcodes[data]" ".[test]"
-    python scripts/language_table.py FLORES/devtest DEEPSEEK/tokenizer.json
+    scripts/setup && .venv/bin/pip install "langcodes[data]"
+    .venv/bin/python scripts/language_table.py FLORES/devtest DEEPSEEK/tokenizer.json
 
 FLORES-200 is at https://github.com/facebookresearch/flores. The tokenizers of Llama, Qwen and
 Mistral come from their makers' packages, and the others from OpenAI and the Hugging Face Hub.
