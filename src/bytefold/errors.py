@@ -1,8 +1,14 @@
 """What bytefold raises on bad input. Each message names the cause and the cure."""
 
+from bytefold.escapes import harmless
+
 
 class BytefoldError(Exception):
     """The base of all of them."""
+
+    def __str__(self) -> str:
+        """A traceback goes to a terminal, and may quote a file's name or its content."""
+        return harmless(super().__str__(), keep="\n")
 
 
 class LoadError(BytefoldError, ValueError):
@@ -27,6 +33,9 @@ class SaveError(BytefoldError, ValueError):
 
 class BytefoldWarning(UserWarning):
     """The work was done, but not all as asked: a file was skipped, or a size not reached."""
+
+    def __str__(self) -> str:
+        return harmless(super().__str__())
 
 
 def warn(notes: list[str]) -> None:

@@ -1,17 +1,14 @@
 """The `bytefold` command: it parses, calls and prints, and computes nothing."""
 
 import gc
-import io
-import os
 import sys
 from importlib import import_module
 
 import click
 
 import bytefold
-from bytefold.cli import terminal
+from bytefold.cli import ending, streams
 
-_INTERRUPTED = 130
 #: Each command's module and function, in the order of the help.
 _COMMANDS = {
     "count": "count:count",
@@ -71,31 +68,10 @@ def cli() -> None:
 def main() -> None:
     # Commands make many objects that last, and few cycles.
     gc.set_threshold(100_000)
-    terminal.prepare()
-    try:
-        status = cli(prog_name="bytefold", standalone_mode=False)
-        sys.stdout.flush()
-    except click.ClickException as error:
-        error.show(shown := io.StringIO())
-        terminal.note(shown.getvalue().rstrip())
-        if isinstance(error, click.NoSuchOption) and error.option_name in ("-m", "--model"):
-            terminal.note("-m is for prices. To use a model's tokenizer, name the model with -t.")
-        status = error.exit_code
-    except (click.Abort, KeyboardInterrupt):
-        status = _INTERRUPTED
-    except bytefold.BytefoldError as error:
-        status = _fail(str(error))
-    except MemoryError:
-        status = _fail("out of memory; split the input into smaller files")
-    except OSError as error:
-        # Or Python would try the rest of the output again as it exits, and complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        what = f"{error.filename or 'cannot write the output'}: {error.strerror or error}"
-        status = 1 if isinstance(error, BrokenPipeError) else _fail(what)
+    streams.prepare()
+    # On Windows, click would expand * and %NAME% in texts too.
+    status = ending.status_of(
+        lambda: cli(prog_name="bytefold", standalone_mode=False, windows_expand_args=False)
+    )
     gc.freeze()  # Or Python searches every object for cycles on its way out.
     sys.exit(status)
-
-
-def _fail(message: str) -> int:
-    terminal.note(f"Error: {message}")
-    return 1

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from bytefold.chat.counting import ChatCounter
 from bytefold.chat.files import Counted, count_requests
-from bytefold.cli import options, reporting, results, terminal
+from bytefold.cli import bars, inputs, options, reporting, results, terminal
 from bytefold.documents.reading import Skipped
 from bytefold.measure.count import NO_TEXT
 from bytefold.reports import chat as report
@@ -22,7 +22,7 @@ def count_chat(
     name: str | None,
     pattern: str | None,
     vendor: bool,
-    reading: options.Reading,
+    reading: inputs.Reading,
     max_tokens: int | None,
     as_json: bool,
     as_csv: bool,
@@ -30,8 +30,8 @@ def count_chat(
     """`name` is -t as it was typed, or `None` for each request's own "model"."""
     default = None if vendor else options.DEFAULT_TOKENIZER
     counter = ChatCounter(name, vendor, pattern, default)
-    documents = options.documents(paths, text, reading)
-    found = list(terminal.with_progress(count_requests(counter, documents), "requests"))
+    documents = inputs.documents(paths, text, reading)
+    found = list(bars.over(count_requests(counter, documents), "requests"))
     counted = [each for each in found if isinstance(each, Counted)]
     skipped = [each for each in found if isinstance(each, Skipped)]
     failed = any(each.failed for each in skipped)
@@ -51,14 +51,14 @@ def count_chat(
 
 
 def _caveats(counted: list[Counted]) -> None:
-    options.note(*dict.fromkeys(note for each in counted for note in each.result.notes))
+    terminal.note(*dict.fromkeys(note for each in counted for note in each.result.notes))
     partial = [each for each in counted if each.result.uncounted]
     for each in partial[:_NAMED]:
         where = f" in {report.name(each)}" * (len(counted) > 1)
         parts = "; ".join(each.result.uncounted)
-        terminal.note(terminal.harmless(f"Warning: not counted{where}: {parts}"))
+        terminal.tell(terminal.harmless(f"Warning: not counted{where}: {parts}"))
     if more := partial[_NAMED:]:
-        terminal.note(f"Warning: and parts of {len(more):,} more; --csv lists all")
+        terminal.tell(f"Warning: and parts of {len(more):,} more; --csv lists all")
 
 
 def _names(requests: list[Counted]) -> str:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 import bytefold
-from bytefold.cli import options, prompts, reporting, terminal
+from bytefold.cli import inputs, options, prompts, reporting, terminal, values
 from bytefold.tokenizer import AllowedSpecial, Tokenizer
 
 if TYPE_CHECKING:
@@ -13,10 +13,10 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("file", required=False, type=options.PATH)
-@click.option("--text", help="Check this text instead of a file.")
+@click.argument("file", required=False, type=values.PATH)
+@click.option("--text", type=values.TEXT, help="Check this text instead of a file.")
 @options.tokenizer
-@options.encoding
+@inputs.encoding
 @options.allowed_special
 @click.option("--strict", is_flag=True, help="Exit with status 1 if there is a warning.")
 @options.as_json
@@ -47,7 +47,7 @@ def check(
 
     files, texts = (() if given is None else (given,) for given in (file, text))
     [prompt] = prompts.read(files, texts, encoding) or [
-        options.read_input(None, options.Reading(encoding=encoding))
+        inputs.read_input(None, inputs.Reading(encoding=encoding))
     ]
     found = bytefold.check(tokenizer, prompt, allowed_special)
     if as_json:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from bytefold.cli import options, pricing, reporting, results
+from bytefold.cli import inputs, options, pricing, reporting, results, values
 from bytefold.measure.comparison.compare import Plan, Terms, run
 from bytefold.reports import compare as report
 
@@ -19,10 +19,16 @@ def _languages(_context: object, _option: object, given: tuple[str, ...]) -> lis
 
 
 @click.command()
-@click.argument("paths", nargs=-1, type=options.PATH)
-@click.option("--text", multiple=True, help="Compare this text instead of files. Repeatable.")
+@inputs.paths
+@click.option(
+    "--text",
+    type=values.TEXT,
+    multiple=True,
+    help="Compare this text instead of files. Repeatable.",
+)
 @click.option(
     "--language",
+    type=values.TEXT,
     metavar="NAME",
     multiple=True,
     callback=_languages,
@@ -56,8 +62,8 @@ def _languages(_context: object, _option: object, given: tuple[str, ...]) -> lis
 @pricing.own_price("input")
 @pricing.own_price("output")
 @options.context_window
-@click.option("--answer-limit", type=options.QUANTITY, help="The most tokens in an answer.")
-@options.reading
+@click.option("--answer-limit", type=values.QUANTITY, help="The most tokens in an answer.")
+@inputs.reading
 @reporting.html
 @options.as_json
 @options.as_csv
@@ -78,7 +84,7 @@ def compare(
     output_price: float | None,
     context_window: int | None,
     answer_limit: int | None,
-    reading: options.Reading,
+    reading: inputs.Reading,
     html: Path | None,
     as_json: bool,
     as_csv: bool,
@@ -95,8 +101,7 @@ def compare(
     """
     if bool(paths) + bool(text) + bool(language) != 1:
         raise click.UsageError("Give one of PATHS, --text and --language.")
-    typed = list(map(options.checked_argument, text))
-    given = (paths or None, typed or None, language or None)
+    given = (paths or None, list(text) or None, language or None)
     plan = Plan(*given, reference, not no_align, together, variants, seed, reading)
     terms = Terms(tokenizers, models, vendor, pattern, input_price, output_price, context_window)
     found = run(plan, terms, answer_limit)

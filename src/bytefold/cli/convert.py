@@ -28,7 +28,7 @@ def convert(tokenizer: Tokenizer, target: str, format: str | None, force: bool) 
     print(terminal.harmless(str(written)))
     if format_of(target, format) == "folder" and kept_config(Path(target)) is not None:
         terminal.note(
-            "Note: the folder keeps its tokenizer_config.json, and transformers follows that too. "
+            "the folder keeps its tokenizer_config.json, and transformers follows that too. "
             "If it is another tokenizer's, remove it and convert again."
         )
     saving.note_rank_file(tokenizer, target, format)

@@ -10,19 +10,20 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bytefold.cli import options
+from bytefold.cli import inputs, options, terminal, values
 
 if TYPE_CHECKING:
     from bytefold.training.recipe import Recipe as Recipe
     from bytefold.training.sources import Reader as Reader
 
 vocab_size = click.option(
-    "--vocab-size", type=options.QUANTITY, help="Stop at this many ids in all."
+    "--vocab-size", type=values.QUANTITY, help="Stop at this many ids in all."
 )
-merges = click.option("--merges", type=options.QUANTITY, help="Stop after this many merges.")
+merges = click.option("--merges", type=values.QUANTITY, help="Stop after this many merges.")
 special_tokens = click.option(
     "--special-token",
     "special_tokens",
+    type=values.TEXT,
     metavar="TEXT",
     multiple=True,
     help="Add this special token. Repeatable.",
@@ -43,13 +44,13 @@ max_token_length = click.option(
 )
 max_pieces = click.option(
     "--max-pieces",
-    type=options.QUANTITY,
+    type=values.QUANTITY,
     help="Keep only the N commonest distinct pieces, to bound memory.",
 )
 word_counts = click.option(
     "--word-counts",
     "tables",
-    type=options.PATH,
+    type=values.PATH,
     multiple=True,
     help="A table with a word and its count on each line. Repeatable.",
 )
@@ -63,7 +64,7 @@ weights = click.option(
 )
 held_out = click.option(
     "--held-out",
-    type=options.PATH,
+    type=values.PATH,
     multiple=True,
     help="A file or folder to measure on, and not to learn from. Repeatable.",
 )
@@ -72,16 +73,16 @@ held_out = click.option(
 def sources(command: options.Command) -> options.Command:
     """Gives the command a `reader` of the corpus."""
 
-    @click.argument("paths", nargs=-1, type=options.PATH)
+    @inputs.paths
     @word_counts
     @weights
-    @options.reading
+    @inputs.reading
     @functools.wraps(command)
     def with_reader(
         paths: tuple[str, ...],
         tables: tuple[str, ...],
         weights: tuple[float, ...],
-        reading: options.Reading,
+        reading: inputs.Reading,
         **others: Any,
     ) -> None:
         from bytefold.documents.word_counts import read_word_counts
@@ -91,7 +92,7 @@ def sources(command: options.Command) -> options.Command:
             raise click.UsageError("Give files or folders, - for standard input, or --word-counts.")
         all: list[Source] = [
             *as_paths(paths),
-            *(read_word_counts(path, reading, options.note) for path in tables),
+            *(read_word_counts(path, reading, terminal.note) for path in tables),
         ]
         command(reader=Reader(all, weights or None, reading), **others)
 
@@ -109,6 +110,7 @@ def recipe(command: options.Command) -> options.Command:
     )
     @click.option(
         "--pattern",
+        type=values.TEXT,
         help="How to split text: gpt2 (BPE's default), cl100k, o200k, whitespace, none or a regex.",
     )
     @click.option(
@@ -122,7 +124,7 @@ def recipe(command: options.Command) -> options.Command:
     )
     @click.option(
         "--coverage",
-        type=options.SHARE,
+        type=values.SHARE,
         default=1.0,
         help="Leave the rarest characters out of the alphabet, as in 0.9995.",
     )
@@ -133,7 +135,6 @@ def recipe(command: options.Command) -> options.Command:
         from bytefold.training.recipe import Recipe
 
         own = {field.name: given.pop(field.name) for field in dataclasses.fields(Recipe)}
-        own["special_tokens"] = list(map(options.checked_argument, own["special_tokens"]))
         command(recipe=Recipe(**own), **given)
 
     return with_recipe

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import click
 
-from bytefold.cli import options, pricing, results, terminal
+from bytefold.cli import bars, inputs, options, pricing, results, values
 from bytefold.documents.reading import STANDARD_INPUT
 from bytefold.measure.budget.cost import Plan, run
 from bytefold.measure.budget.terms import Terms
@@ -10,20 +10,20 @@ from bytefold.reports import cost as report
 
 
 @click.command()
-@options.paths_or_text("Price")
-@click.option("--input-tokens", type=options.QUANTITY, help="Price a request of this length.")
+@inputs.paths_or_text("Price")
+@click.option("--input-tokens", type=values.QUANTITY, help="Price a request of this length.")
 @click.option("--chat", is_flag=True, help="Price chat requests in JSON, with roles and tools.")
 @pricing.terms
 @click.option(
     "--cached-tokens",
-    type=options.QUANTITY,
+    type=values.QUANTITY,
     default=0,
     help="How many of each request's input tokens come from the cache.",
 )
 @click.option(
-    "--requests", type=options.QUANTITY, default=1, help="Send each request this many times."
+    "--requests", type=values.QUANTITY, default=1, help="Send each request this many times."
 )
-@options.reading
+@inputs.reading
 @options.as_json
 @options.as_csv
 def cost(
@@ -34,7 +34,7 @@ def cost(
     terms: Terms,
     cached_tokens: int,
     requests: int,
-    reading: options.Reading,
+    reading: inputs.Reading,
     as_json: bool,
     as_csv: bool,
 ) -> None:
@@ -52,10 +52,10 @@ def cost(
     if sources > 1:
         raise click.UsageError("Give only one of PATHS, --text and --input-tokens.")
     if not sources:
-        options.announce_standard_input()
+        inputs.announce_standard_input()
         paths = (STANDARD_INPUT,)
     plan = Plan(paths or None, text, input_tokens, chat, cached_tokens, requests, reading)
-    with terminal.progress() as progress:
+    with bars.by_unit() as progress:
         found = run(terms, plan, progress)
     results.show(found, report.parts(found), report.spreadsheet(found), as_json, as_csv)
     results.conclude(found.skipped, found.notes)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import click
 
-from bytefold.cli import options, reporting, results, terminal
+from bytefold.cli import bars, inputs, options, reporting, results, terminal, values
 from bytefold.documents.reading import STANDARD_INPUT, Document, File, Skipped, list_files
 from bytefold.measure.count import TYPED, Counts, choose_window, count_found
 from bytefold.measure.counters import counter_for
@@ -15,10 +15,10 @@ _NOT_FOR_CHAT = ("context_window", "costly_words", "allowed_special", "add_speci
 
 
 @click.command()
-@options.paths_or_text("Count")
+@inputs.paths_or_text("Count")
 @options.tokenizer_name
 @options.pattern
-@options.reading
+@inputs.reading
 @options.context_window
 @click.option(
     "--costly-words",
@@ -29,7 +29,7 @@ _NOT_FOR_CHAT = ("context_window", "costly_words", "allowed_special", "add_speci
 )
 @click.option(
     "--max-tokens",
-    type=options.QUANTITY,
+    type=values.QUANTITY,
     help="Fail if the total is over this; with --chat, if a request is.",
 )
 @click.option("--chat", is_flag=True, help="Count chat requests in JSON, with roles and tools.")
@@ -44,7 +44,7 @@ def count(
     text: str | None,
     name: str,
     pattern: str | None,
-    reading: options.Reading,
+    reading: inputs.Reading,
     context_window: int | None,
     costly_words: int,
     max_tokens: int | None,
@@ -104,13 +104,13 @@ def count(
 
 
 def _inputs(
-    paths: tuple[str, ...], text: str | None, reading: options.Reading
+    paths: tuple[str, ...], text: str | None, reading: inputs.Reading
 ) -> Iterable[File | Document | Skipped]:
     if text is not None:
         return [Document(TYPED, text)]
     if not paths:
-        options.announce_standard_input()
-    return terminal.with_progress(list_files(paths or [STANDARD_INPUT], reading), "files")
+        inputs.announce_standard_input()
+    return bars.over(list_files(paths or [STANDARD_INPUT], reading), "files")
 
 
 def _print(counts: Counts, is_bare: bool) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 import bytefold
-from bytefold.cli import options, prompts, reporting, terminal
+from bytefold.cli import inputs, options, prompts, reporting, terminal, values
 from bytefold.tokenizer import AllowedSpecial, Tokenizer
 
 if TYPE_CHECKING:
@@ -14,10 +14,16 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("files", nargs=-1, type=options.PATH, metavar="A B")
-@click.option("--text", "texts", multiple=True, help="Give it twice, instead of the two files.")
+@click.argument("files", nargs=-1, type=values.PATH, metavar="A B")
+@click.option(
+    "--text",
+    "texts",
+    type=values.TEXT,
+    multiple=True,
+    help="Give it twice, instead of the two files.",
+)
 @options.tokenizer
-@options.encoding
+@inputs.encoding
 @options.allowed_special
 @options.add_special_tokens
 @click.option("--strict", is_flag=True, help="Exit with status 1 if the ids differ.")

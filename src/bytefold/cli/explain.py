@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import bytefold
-from bytefold.cli import corpus, options, reporting, terminal
+from bytefold.cli import corpus, inputs, options, reporting, terminal, values
 from bytefold.cli.explain_encoding import print_explanation
 from bytefold.cli.explain_training import print_training
 from bytefold.documents.reading import STANDARD_INPUT
@@ -35,7 +35,7 @@ class _OrTraining(click.Command):
 
 @click.command(cls=_OrTraining)
 @options.tokenizer
-@options.text
+@inputs.text
 @options.allowed_special
 @options.add_special_tokens
 @click.option(
@@ -88,15 +88,21 @@ def explain(
 
 @click.command("explain")
 @click.option("--train", is_flag=True, expose_value=False, help="Explain training.")
-@click.argument("paths", nargs=-1, type=options.PATH)
+@inputs.paths
 @corpus.word_counts
-@click.option("--text", help="Learn from this text.")
-@click.option("--counts", metavar="LIST", help='Learn from these words, as in "evler 3, evde 2".')
+@click.option("--text", type=values.TEXT, help="Learn from this text.")
+@click.option(
+    "--counts",
+    type=values.TEXT,
+    metavar="LIST",
+    help='Learn from these words, as in "evler 3, evde 2".',
+)
 @corpus.weights
-@options.reading
+@inputs.reading
 @click.option(
     "--word",
     "words",
+    type=values.TEXT,
     metavar="TEXT",
     multiple=True,
     help="Put this through what was learned. Repeatable.",
@@ -114,7 +120,7 @@ def _explain_training(
     text: str | None,
     counts: str | None,
     weights: tuple[float, ...],
-    reading: options.Reading,
+    reading: inputs.Reading,
     words: tuple[str, ...],
     vocab_size: int | None,
     merges: int | None,
@@ -142,16 +148,16 @@ def _explain_training(
         if path != STANDARD_INPUT and not os.path.lexists(path):
             raise click.UsageError(f"There is no file {path[:60]!r}. For a text, use --text.")
     sources: list[Source] = [*corpus.as_paths(paths)]
-    sources += [read_word_counts(path, reading, options.note) for path in tables]
-    sources += [] if text is None else [[options.checked_argument(text)]]
-    sources += [] if counts is None else [parse_counts(options.checked_argument(counts))]
+    sources += [read_word_counts(path, reading, terminal.note) for path in tables]
+    sources += [] if text is None else [[text]]
+    sources += [] if counts is None else [parse_counts(counts)]
     if not sources:
         raise click.UsageError(
             "Give --text, --counts, files, - for standard input, or --word-counts."
         )
 
-    reader, tried = Reader(sources, weights or None, reading), map(options.checked_argument, words)
-    told = training.explain(recipe, reader, vocab_size, merges, tried, max_pieces, threads)
+    reader = Reader(sources, weights or None, reading)
+    told = training.explain(recipe, reader, vocab_size, merges, words, max_pieces, threads)
     if html:
         from bytefold.reports import traces
 
@@ -160,4 +166,4 @@ def _explain_training(
         terminal.print_json(told)
     elif not html:
         print_training(told)
-    options.note(*told["notes"])
+    terminal.note(*told["notes"])

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 import click
 
 from bytefold.checkpoints.growing import Growth, grow_checkpoint, refuse_taken
-from bytefold.cli import corpus, info, options, saving, terminal
+from bytefold.cli import bars, corpus, info, inputs, options, saving, terminal
 from bytefold.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ _FOR_A_CORPUS = ("merges", "held_out", "min_count", "max_token_length", "threads
 
 
 @click.command()
-@click.argument("paths", nargs=-1, type=options.PATH)
+@inputs.paths
 @info.tokenizer_or_own(None)
 @click.option(
     "-o",
@@ -29,7 +29,7 @@ _FOR_A_CORPUS = ("merges", "held_out", "min_count", "max_token_length", "threads
 @corpus.held_out
 @corpus.min_count
 @corpus.max_token_length
-@options.reading
+@inputs.reading
 @click.option(
     "--checkpoint",
     metavar="MODEL",
@@ -54,7 +54,7 @@ def extend(
     held_out: tuple[str, ...],
     min_count: int,
     max_token_length: int | None,
-    reading: options.Reading,
+    reading: inputs.Reading,
     checkpoint: str | None,
     rows: Literal["mean", "random"],
     seed: int,
@@ -76,8 +76,7 @@ def extend(
     from bytefold.training.sources import Reader
 
     _check_usage(click.get_current_context())
-    specials = list(map(options.checked_argument, special_tokens))
-    new = tokenizer.with_special_tokens(specials)
+    new = tokenizer.with_special_tokens(special_tokens)
     extension = Extension(new, new.vocab_size - tokenizer.vocab_size, [], [])
     if checkpoint is None:
         saving.check_output(new._compiled.spec(), output, force)
@@ -90,9 +89,9 @@ def extend(
             Plan(checkpoint, tokenizer, new)  # Refuses before the long work.
         reader = Reader(corpus.as_paths(paths), None, reading)
         to_measure, limits = corpus.as_paths(held_out) or None, (min_count, max_token_length)
-        with terminal.progress() as progress:
+        with bars.by_unit() as progress:
             extension = extending.run(
-                tokenizer, reader, to_measure, merges, specials, *limits, threads, progress
+                tokenizer, reader, to_measure, merges, special_tokens, *limits, threads, progress
             )
 
     new, growth = extension.tokenizer, None
@@ -100,11 +99,11 @@ def extend(
         new.save(output)
     else:
         growth = grow_checkpoint(checkpoint, tokenizer, new, output, rows=rows, seed=seed)
-    known = [text for text in dict.fromkeys(specials) if text in tokenizer.special_tokens]
+    known = [text for text in dict.fromkeys(special_tokens) if text in tokenizer.special_tokens]
     notes = [f"{text} is a special token already, and keeps its id." for text in known]
     notes += extension.notes
-    options.note(*notes)
-    ids = {text: new.special_tokens[text] for text in specials}
+    terminal.note(*notes)
+    ids = {text: new.special_tokens[text] for text in special_tokens}
     if as_json:
         terminal.print_json(
             {
@@ -125,21 +124,21 @@ def extend(
 def _check_usage(context: click.Context) -> None:
     from bytefold.formats.saving import format_of
 
-    values = context.params
-    if not values["paths"]:
-        options.refuse(_FOR_A_CORPUS + options.READING, "needs files or folders to learn from")
-        if not values["special_tokens"]:
+    given = context.params
+    if not given["paths"]:
+        options.refuse(_FOR_A_CORPUS + inputs.READING, "needs files or folders to learn from")
+        if not given["special_tokens"]:
             raise click.UsageError("Give --special-token, or files to learn from and --merges.")
-    elif values["merges"] is None:
+    elif given["merges"] is None:
         raise click.UsageError("Say with --merges how many tokens to learn from the files.")
-    format = format_of(values["output"], None)
-    if values["checkpoint"] is None:
+    format = format_of(given["output"], None)
+    if given["checkpoint"] is None:
         options.refuse(("rows", "seed"), "needs --checkpoint")
-    elif format != "folder" or values["output"].endswith(".safetensors"):
+    elif format != "folder" or given["output"].endswith(".safetensors"):
         raise click.UsageError("With --checkpoint, -o names a new folder for the whole model.")
-    if values["rows"] != "random":
+    if given["rows"] != "random":
         options.refuse(["seed"], "needs --rows random")
-    if format == "tiktoken" and values["special_tokens"]:
+    if format == "tiktoken" and given["special_tokens"]:
         raise click.UsageError("A rank file holds no special tokens. Save a .json or a folder.")
 
 

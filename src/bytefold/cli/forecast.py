@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from bytefold.cli import options, pricing, reporting, results, terminal
+from bytefold.cli import bars, inputs, options, pricing, reporting, results, terminal, values
 from bytefold.measure.budget import checking
 from bytefold.measure.budget.forecast import Plan, run
 from bytefold.measure.budget.terms import Terms
@@ -16,27 +16,27 @@ _LOCK = click.Path(readable=False)
 
 
 @click.command()
-@click.argument("paths", nargs=-1, type=options.PATH)
+@inputs.paths
 @click.option(
     "--volume",
-    type=options.QUANTITY,
+    type=values.QUANTITY,
     help="Forecast this many documents like them.  [default: only these]",
 )
 @click.option(
     "--sample",
-    type=options.QUANTITY,
+    type=values.QUANTITY,
     help="Count only this many, drawn at random.  [default: all; through a vendor, 100]",
 )
 @options.seed()
 @click.option(
     "--margin",
-    type=options.SHARE,
+    type=values.SHARE,
     default="5%",
     show_default=True,
     help="Say what sample would give this margin.",
 )
 @pricing.terms
-@options.reading
+@inputs.reading
 @click.option("--lock", type=_LOCK, help="Record the tokenizer and the price in this file.")
 @click.option(
     "--check",
@@ -54,7 +54,7 @@ def forecast(
     seed: int,
     margin: float,
     terms: Terms,
-    reading: options.Reading,
+    reading: inputs.Reading,
     lock: str | None,
     check: str | None,
     html: Path | None,
@@ -77,11 +77,11 @@ def forecast(
     if not paths:
         raise click.UsageError("Give PATHS to measure, or a lock to --check.")
     plan = Plan(list(paths), reading, volume, sample, seed, margin)
-    with terminal.progress() as progress:
+    with bars.by_unit() as progress:
         found = run(terms, plan, lock, progress)
     results.show(found, report.parts(found), report.spreadsheet(found), as_json, as_csv)
     if lock is not None:
-        terminal.note(f"Wrote {lock}")
+        terminal.tell(f"Wrote {lock}")
     if html:
         reporting.write_page(html, report.TITLE, report.page(found))
     results.conclude(found.skipped, found.notes)

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from bytefold.cli import options, terminal
+from bytefold.cli import inputs, options, terminal, values
 from bytefold.documents.id_lists import parse_ids
 from bytefold.measure.counters import LocalCounter
 from bytefold.tokenizer import AllowedSpecial, Tokenizer
@@ -12,7 +12,7 @@ from bytefold.tokenizer import AllowedSpecial, Tokenizer
 
 @click.command()
 @options.tokenizer
-@options.text
+@inputs.text
 @options.allowed_special
 @options.add_special_tokens
 @options.as_json
@@ -42,7 +42,7 @@ def encode(
 
 @click.command()
 @click.argument("ids", nargs=-1)
-@click.option("-f", "--file", type=options.PATH, help="Read the ids from this file.")
+@click.option("-f", "--file", type=values.PATH, help="Read the ids from this file.")
 @options.tokenizer
 @options.as_json
 def decode(ids: tuple[str, ...], file: str | None, tokenizer: Tokenizer, as_json: bool) -> None:
@@ -58,7 +58,7 @@ def decode(ids: tuple[str, ...], file: str | None, tokenizer: Tokenizer, as_json
     if ids and file is not None:
         raise click.UsageError("Give IDS or --file, not both.")
     numbers = parse_ids(
-        " ".join(ids) if ids not in ((), ("-",)) else options.read_input(file), tokenizer
+        " ".join(ids) if ids not in ((), ("-",)) else inputs.read_input(file), tokenizer
     )
     if as_json:
         terminal.print_json({"tokenizer": tokenizer.name, "text": tokenizer.decode(numbers)})

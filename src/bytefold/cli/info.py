@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bytefold.cli import options, terminal
+from bytefold.cli import options, terminal, values
 from bytefold.errors import InputError
 from bytefold.measure import vocabulary
+from bytefold.registry import models
 from bytefold.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -37,7 +38,19 @@ def tokenizer_or_own(default: str | None) -> options.Decorator:
     return options.loaded_from(source)
 
 
+def _named_by_argument(command: options.Command) -> options.Command:
+    @click.argument("source", required=False, shell_complete=options.complete_name)
+    @functools.wraps(command)
+    def with_name(source: str | None, name: str | None, **others: Any) -> None:
+        if source is not None and name is not None:
+            raise click.UsageError("Give SOURCE or -t, not both.")
+        command(name=name if source is None else source, **others)
+
+    return with_name
+
+
 @click.command()
+@_named_by_argument
 @tokenizer_or_own(options.DEFAULT_TOKENIZER)
 @click.option(
     "--checkpoint",
@@ -48,9 +61,11 @@ def tokenizer_or_own(default: str | None) -> options.Decorator:
 def info(tokenizer: Tokenizer, checkpoint: str | None, as_json: bool) -> None:
     """Describe a tokenizer, and say whether it loses text, or fits a model.
 
+    SOURCE is the same as -t.
+
     \b
     Examples:
-      bytefold info -t google-bert/bert-base-uncased
+      bytefold info google-bert/bert-base-uncased
       bytefold info -t gpt2 --checkpoint distilbert/distilgpt2
     """
     from bytefold.measure.describe import describe
@@ -100,9 +115,17 @@ def some_tokens(tokens: Mapping[str, int], most: int = 6) -> str:
 
 
 @click.command()
-@click.argument("queries", nargs=-1)
-@click.option("--text", "texts", multiple=True, help="Look up this text, even if it is a number.")
-@click.option("--contains", metavar="TEXT", help="List the tokens that have this in them.")
+@click.argument("queries", nargs=-1, type=values.TEXT)
+@click.option(
+    "--text",
+    "texts",
+    type=values.TEXT,
+    multiple=True,
+    help="Look up this text, even if it is a number.",
+)
+@click.option(
+    "--contains", type=values.TEXT, metavar="TEXT", help="List the tokens that have this in them."
+)
 @options.tokenizer
 @options.as_json
 def vocab(
@@ -130,7 +153,7 @@ def vocab(
     for text in texts:
         found += _exactly(tokenizer, text)
     if contains is not None:
-        found += vocabulary.with_text(tokenizer, options.checked_argument(contains), whole=False)
+        found += vocabulary.with_text(tokenizer, contains, whole=False)
 
     if as_json:
         rows = [
@@ -153,8 +176,8 @@ def _with_id(tokenizer: Tokenizer, entries: list[vocabulary.Entry], id: int) -> 
 
 
 def _exactly(tokenizer: Tokenizer, text: str) -> list[vocabulary.Entry]:
-    text = options.checked_argument(text)
     if found := vocabulary.with_text(tokenizer, text):
         return found
     ids = " ".join(map(str, tokenizer.encode(text)))
-    raise InputError(f"{text!r} is not one token of {tokenizer.name}. It encodes to: {ids}")
+    hint = f". For the vocabulary of {text}, use -t {text}" * bool(models.encoding_for(text))
+    raise InputError(f"{text!r} is not one token of {tokenizer.name}. It encodes to: {ids}{hint}")

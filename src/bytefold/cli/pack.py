@@ -1,26 +1,22 @@
 from __future__ import annotations
 
-import contextlib
 import os
-import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 import bytefold
-from bytefold.cli import options, terminal
+from bytefold.cli import bars, inputs, options, terminal, values
 
 if TYPE_CHECKING:
     from bytefold.corpus.manifest import Format, Manifest
-    from bytefold.runners import Advance
 
 _FOR_VERIFY = ("paths", "output", "verify", "threads", "ray", "as_json")
 
 
 @click.command()
-@click.argument("paths", nargs=-1, type=options.PATH)
+@inputs.paths
 @options.tokenizer_name
 @options.pattern
 @click.option("-o", "--output", type=click.Path(), metavar="DIR", help="The folder for the shards.")
@@ -31,13 +27,14 @@ _FOR_VERIFY = ("paths", "output", "verify", "threads", "ray", "as_json")
 )
 @click.option(
     "--shard-size",
-    type=options.QUANTITY,
+    type=values.QUANTITY,
     default="100M",
     show_default=True,
     help="The most tokens in a shard. Documents stay whole.",
 )
 @click.option(
     "--end-token",
+    type=values.TEXT,
     metavar="TOKEN",
     default="auto",
     help="What parts documents: a special token, an id, or none.  [default: the tokenizer's own]",
@@ -50,14 +47,14 @@ _FOR_VERIFY = ("paths", "output", "verify", "threads", "ray", "as_json")
 )
 @click.option(
     "--validation",
-    type=options.SHARE,
+    type=values.SHARE,
     default=0.0,
     help="Set this share of the documents aside, as in 0.001.",
 )
 @options.seed("For --validation.")
 @click.option("--skip-bad", is_flag=True, help="List bad records in skipped.jsonl, and go on.")
 @click.option("--verify", is_flag=True, help="Check a folder of shards against its manifest.")
-@options.reading
+@inputs.reading
 @options.threads
 @options.ray
 @options.force
@@ -76,7 +73,7 @@ def pack(
     seed: int,
     skip_bad: bool,
     verify: bool,
-    reading: options.Reading,
+    reading: inputs.Reading,
     threads: int | None,
     ray: str | None,
     force: bool,
@@ -110,7 +107,7 @@ def pack(
     chosen = settings.choose(
         tokenizer,
         format,
-        options.checked_argument(end_token),
+        end_token,
         add_special_tokens,
         id_width,
         shard_size,
@@ -120,8 +117,8 @@ def pack(
     )
     job = Job(tokenizer, chosen, reading, api.output_at(output), skip_bad)
     with runners.runner_for(ray, threads) as runner:
-        made, notes = packing.run(paths, job, runner, force, _progress)
-    options.note(*notes)
+        made, notes = packing.run(paths, job, runner, force, bars.for_a_stage)
+    terminal.note(*notes)
     terminal.note_loss(made.unknown_tokens, made.dropped_bytes)
     _print(output, made, as_json, "", notes=notes)
 
@@ -135,10 +132,13 @@ def _verify(folders: list[str], threads: int | None, ray: str | None, as_json: b
         raise click.UsageError("Give --verify one folder of shards.")
     listing = manifest.read(folder := Path(folders[0]))
     size = sum(file.bytes for file in manifest.files_of(listing))
-    with runners.runner_for(ray, threads) as runner, _progress("Checking", "B", 0, size) as advance:
+    with (
+        runners.runner_for(ray, threads) as runner,
+        bars.for_a_stage("Checking", "B", 0, size) as advance,
+    ):
         faults = shards.faults(folder, listing, runner, advance)
     for fault in faults:
-        terminal.note(f"Error: {fault}")
+        terminal.tell(f"Error: {fault}")
     if as_json or not faults:
         _print(folders[0], listing, as_json, ", all intact", faults=faults)
     if faults:
@@ -156,27 +156,3 @@ def _print(output: str, made: Manifest, as_json: bool, verdict: str, **lists: li
     for split, counts in data["splits"].items():
         amounts = (terminal.plural(count, noun[:-1]) for noun, count in counts.items())
         print(f"{split}: {', '.join(amounts)}")
-
-
-@contextlib.contextmanager
-def _progress(stage: str, unit: str, done: int, total: int) -> Iterator[Advance]:
-    """On a terminal, a bar with the time left."""
-    from bytefold.runners import ignore
-
-    if not sys.stderr.isatty():
-        yield ignore
-        return
-    from tqdm import tqdm
-
-    counted = 0
-    with tqdm(
-        desc=stage, unit=unit, unit_scale=True, initial=done, total=total, leave=False
-    ) as bar:
-
-        def advance(size: int, tokens: int) -> None:
-            nonlocal counted
-            if unit == "B" and (counted := counted + tokens):
-                bar.set_postfix_str(f"{tqdm.format_sizeof(counted)} tokens", refresh=False)
-            bar.update(size if unit == "B" else tokens)
-
-        yield advance

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from bytefold.cli import options
+from bytefold.cli import inputs, options, terminal, values
 from bytefold.cli.options import Command
 from bytefold.measure.budget.terms import Terms
 
@@ -39,18 +39,23 @@ def terms(command: Command) -> Command:
     @own_price("cached")
     @own_price("output")
     @options.context_window
-    @click.option("--prompt", metavar="TEXT", help="What each request says besides its document.")
-    @click.option("--prompt-file", type=options.PATH, help="Read that prompt from a file.")
+    @click.option(
+        "--prompt",
+        type=values.TEXT,
+        metavar="TEXT",
+        help="What each request says besides its document.",
+    )
+    @click.option("--prompt-file", type=values.PATH, help="Read that prompt from a file.")
     @click.option(
         "--prompt-tokens",
-        type=options.QUANTITY,
+        type=values.QUANTITY,
         default=0,
         help="Add this many input tokens to each request.",
     )
     @click.option("--cache-prompt", is_flag=True, help="Price the prompt as cached input.")
     @click.option(
         "--output-tokens",
-        type=options.QUANTITY,
+        type=values.QUANTITY,
         default=0,
         help="The mean length of an answer, with any reasoning.",
     )
@@ -59,10 +64,10 @@ def terms(command: Command) -> Command:
         if prompt_file is not None and prompt is not None:
             raise click.UsageError("Give --prompt or --prompt-file, not both.")
         if prompt_file is not None:
-            prompt = options.read_input(prompt_file)
+            prompt = inputs.read_input(prompt_file)
         elif prompt and os.path.isfile(prompt):  # noqa: PTH113 (never raises)
-            options.note(f"{prompt!r} is taken as the prompt. To read it, use --prompt-file.")
-        given["prompt"] = options.checked_argument(prompt or "")
+            terminal.note(f"{prompt!r} is taken as the prompt. To read it, use --prompt-file.")
+        given["prompt"] = prompt or ""
         own = {field.name: given.pop(field.name) for field in dataclasses.fields(Terms)}
         command(terms=Terms(**own), **given)
 

@@ -7,7 +7,7 @@ import re
 
 import click
 
-from bytefold.cli import options, terminal
+from bytefold.cli import inputs, terminal, values
 from bytefold.documents.reading import STANDARD_INPUT
 
 _LIKE_A_PATH = re.compile(r"[^\n]*\.[A-Za-z][A-Za-z0-9]{0,6}|[\w.~:-]*[/\\]\S*")
@@ -21,7 +21,7 @@ def are_typed(arguments: tuple[str, ...]) -> bool:
         if _LIKE_A_PATH.fullmatch(argument):
             return False
     if arguments:
-        options.note("no file has such a name, so it is taken as the text, as with --text.")
+        terminal.note("no file has such a name, so it is taken as the text, as with --text.")
     return bool(arguments)
 
 
@@ -29,10 +29,10 @@ def read(files: tuple[str, ...], texts: tuple[str, ...], encoding: str | None) -
     if files and texts:
         raise click.UsageError("Give files or --text, not both.")
     if texts or are_typed(files):
-        return list(map(options.checked_argument, texts or files))
+        return list(texts or map(values.text, files))
     if files.count(STANDARD_INPUT) > 1:
         raise click.UsageError("Only one prompt can come from standard input.")
-    return [options.read_input(file, options.Reading(encoding=encoding)) for file in files]
+    return [inputs.read_input(file, inputs.Reading(encoding=encoding)) for file in files]
 
 
 def visible(text: str) -> str:

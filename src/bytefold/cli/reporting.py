@@ -75,4 +75,4 @@ def _write(path: Path, content: bytes) -> None:
         write_atomically(path, content)
     except OSError as error:
         raise SaveError(f"cannot write {path}: {error.strerror}") from None
-    terminal.note(f"Wrote {path}")
+    terminal.tell(f"Wrote {path}")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bytefold.cli import options, reporting, terminal
+from bytefold.cli import reporting, terminal
 from bytefold.documents.reading import Skipped
 from bytefold.reports.tables import Table
 
@@ -45,12 +45,12 @@ def conclude(skipped: list[Skipped], notes: list[str], error: str | None = None)
     for start, failed in (("Skipped", False), ("Error:", True)):
         alike = [each for each in skipped if each.failed == failed]
         for each in alike[:most]:
-            terminal.note(terminal.harmless(f"{start} {each}"))
+            terminal.tell(terminal.harmless(f"{start} {each}"))
         if len(alike) > most:
-            terminal.note(f"{start} {len(alike) - most:,} more; --json lists all")
-    options.note(*notes)
+            terminal.tell(f"{start} {len(alike) - most:,} more; --json lists all")
+    terminal.note(*notes)
     if error:
-        terminal.note(terminal.harmless(f"Error: {error}"))
+        terminal.tell(terminal.harmless(f"Error: {error}"))
     if error or any(each.failed for each in skipped):
         raise click.exceptions.Exit(1)
 

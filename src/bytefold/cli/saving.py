@@ -40,7 +40,7 @@ def note_rank_file(tokenizer: Tokenizer, output: str, format: str | None = None)
         named = (
             f"\nIn bytefold, that is --pattern {GRAMMARS[pattern]}" if pattern in GRAMMARS else ""
         )
-        terminal.note(
+        terminal.tell(
             "A rank file holds no special tokens (`bytefold info --json` lists them) and no split "
             f"pattern. Load it with this one:\n{pattern}{named}"
         )

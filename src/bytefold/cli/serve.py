@@ -68,12 +68,11 @@ def serve(
             embedding_rows(checkpoint, [])
             given = given or [(checkpoint, _tokenizer_of(checkpoint))]
         shelf = Shelf(given, checkpoint)
-        for note in shelf.notes:
-            terminal.note(f"Note: {note}")
+        terminal.note(*shelf.notes)
         if not is_loopback(host):
-            terminal.note("Warning: anyone who can reach this machine can use the playground.")
+            terminal.tell("Warning: anyone who can reach this machine can use the playground.")
         print(address := server.address_of(listener), flush=True)
-        terminal.note("The playground is at that address. Press Ctrl-C to stop it.")
+        terminal.tell("The playground is at that address. Press Ctrl-C to stop it.")
         if not no_browser and _has_a_screen():
             import threading
             import webbrowser

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from bytefold.cli import options, reporting, terminal
+from bytefold.cli import inputs, options, reporting, terminal
 from bytefold.measure.counters import LocalCounter
 from bytefold.results import Token
 from bytefold.tokenizer import AllowedSpecial, Tokenizer
@@ -14,7 +14,7 @@ _BACKGROUNDS = (153, 223, 157, 218, 183, 229)
 
 @click.command()
 @options.tokenizer
-@options.text
+@inputs.text
 @options.allowed_special
 @options.add_special_tokens
 @reporting.plain_html

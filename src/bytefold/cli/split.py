@@ -3,7 +3,7 @@ from __future__ import annotations
 import click
 
 from bytefold.chunking.chunker import Chunker
-from bytefold.cli import options, reporting, results, terminal
+from bytefold.cli import bars, inputs, options, reporting, results, terminal, values
 from bytefold.documents.reading import Skipped
 from bytefold.errors import InputError
 from bytefold.reports import chunks as report
@@ -11,18 +11,18 @@ from bytefold.tokenizer import AllowedSpecial, Tokenizer
 
 
 @click.command()
-@options.paths_or_text("Split")
+@inputs.paths_or_text("Split")
 @click.option(
-    "--max-tokens", type=options.QUANTITY, required=True, help="The most tokens in a chunk."
+    "--max-tokens", type=values.QUANTITY, required=True, help="The most tokens in a chunk."
 )
 @click.option(
     "--overlap",
-    type=options.QUANTITY,
+    type=values.QUANTITY,
     default=0,
     help="Start each chunk with up to this many tokens of the one before.",
 )
 @options.tokenizer
-@options.reading
+@inputs.reading
 @options.allowed_special
 @options.add_special_tokens
 @options.as_json
@@ -33,7 +33,7 @@ def split(
     max_tokens: int,
     overlap: int,
     tokenizer: Tokenizer,
-    reading: options.Reading,
+    reading: inputs.Reading,
     allowed_special: AllowedSpecial,
     add_special_tokens: bool,
     as_json: bool,
@@ -52,7 +52,7 @@ def split(
     chunker = Chunker(tokenizer, max_tokens, overlap, allowed_special, add_special_tokens)
     found: list[report.Found] = []
     skipped: list[Skipped] = []
-    for each in terminal.with_progress(options.documents(paths, text, reading), "texts"):
+    for each in bars.over(inputs.documents(paths, text, reading), "texts"):
         if isinstance(each, Skipped):
             skipped.append(each)
             continue

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import click
 
-from bytefold.cli import corpus, options, reporting, terminal
+from bytefold.cli import bars, corpus, options, reporting, terminal, values
 
 
 def _sizes(_context: object, _option: object, given: str) -> list[int]:
     sizes = given.replace(",", " ").split()
     if any(size.startswith("0") for size in sizes):
         raise click.BadParameter("commas part the sizes here, so write 8,000 as 8k or 8000")
-    return list(map(options.quantity, sizes))
+    return list(map(values.quantity, sizes))
 
 
 @click.command()
@@ -35,7 +35,7 @@ def _sizes(_context: object, _option: object, given: str) -> list[int]:
 )
 @click.option(
     "--model-size",
-    type=options.QUANTITY,
+    type=values.QUANTITY,
     help="The model's weights in all, as in 135M or 7B.",
 )
 @corpus.recipe
@@ -70,7 +70,7 @@ def sweep(
     from bytefold.training import sweeping
 
     to_measure = corpus.as_paths(held_out) or None
-    with terminal.progress() as progress:
+    with bars.by_unit() as progress:
         rows, notes = sweeping.run(
             recipe, reader, to_measure, sizes, width, model_size, max_pieces, threads, progress
         )
@@ -85,7 +85,7 @@ def sweep(
         reporting.print_table(report.compression(rows))
         print(f"\nEmbedding weights at width {width:,}:")
         reporting.print_table(report.embedding(rows))
-    options.note(*notes)
+    terminal.note(*notes)
     if chart:
         reporting.write_chart(chart, report.chart(rows))
     if html:

@@ -2,34 +2,14 @@
 
 from __future__ import annotations
 
-import contextlib
-import io
 import json
 import os
 import sys
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NoReturn, TypeVar
+from collections.abc import Iterable, Sequence
 
-import click
-
-from bytefold.reports.signs import escaped
+from bytefold.cli import streams
+from bytefold.escapes import harmless as harmless
 from bytefold.reports.signs import visible as visible
-
-T = TypeVar("T")
-
-_JOINERS = "\u200c\u200d"
-_PROGRESS_DELAY = 1.0
-
-
-def prepare() -> None:
-    """A character that the locale lacks is escaped, and a closed stream is ignored."""
-    for name in ("stdout", "stderr"):
-        stream = getattr(sys, name)
-        if stream is None:
-            setattr(sys, name, io.TextIOWrapper(io.BytesIO()))
-        elif isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
 
 
 def wants_colour() -> bool:
@@ -39,17 +19,18 @@ def wants_colour() -> bool:
     return is_capable or bool(os.environ.get("FORCE_COLOR"))
 
 
-def harmless(text: str, keep: str = "") -> str:
-    """Escapes whatever could move the cursor, reorder a line or hide in it."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() or c in keep + _JOINERS else escaped(c) for c in text)
+def tell(message: str) -> None:
+    """On standard error. If that cannot be written, the work goes on."""
+    sys.stdout.flush()  # Results first, where both streams go to one place.
+    try:
+        print(harmless(message, keep="\n"), file=sys.stderr, flush=True)
+    except OSError:
+        streams.abandon(sys.stderr)
 
 
-def note(message: str) -> None:
-    with contextlib.suppress(OSError):  # Results first, where both streams go to one place.
-        sys.stdout.flush()
-    click.echo(harmless(message, keep="\n"), err=True)
+def note(*messages: str) -> None:
+    for message in messages:
+        tell(f"Note: {harmless(message)}")
 
 
 def print_json(value: object) -> None:
@@ -57,10 +38,11 @@ def print_json(value: object) -> None:
 
 
 def print_csv(content: str) -> None:
-    """In UTF-8 whatever the locale, and with its own line ends."""
+    """A file or a pipe gets UTF-8 whatever the locale, and CSV's own line ends."""
     if sys.stdout.isatty():
-        content = harmless(content.replace("\r\n", "\n"), keep="\n")
-    click.echo(content.encode(errors="backslashreplace"), nl=False)
+        print(harmless(content.replace("\r\n", "\n"), keep="\n"), end="")
+    else:
+        sys.stdout.buffer.write(content.encode(errors="backslashreplace"))
 
 
 def print_table(rows: Sequence[Sequence[str]], right: Iterable[int] = ()) -> None:
@@ -75,35 +57,6 @@ def plural(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def with_progress(items: Iterable[T], unit: str) -> Iterator[T]:
-    """Shows progress on a terminal, once the work has turned out to be slow."""
-    rest, began = iter(items), time.monotonic()
-    for done, item in enumerate(rest, 1):
-        yield item
-        if time.monotonic() - began > _PROGRESS_DELAY and sys.stderr.isatty():
-            from tqdm import tqdm
-
-            yield from tqdm(rest, initial=done, unit=f" {unit}", leave=False)
-
-
-@contextlib.contextmanager
-def progress() -> Iterator[Callable[[str, int, int | None], None]]:
-    """On a terminal, shows a bar for each unit of work in turn."""
-    from tqdm import tqdm
-
-    bars: dict[str, tqdm[NoReturn]] = {}
-    with contextlib.ExitStack() as shown:
-
-        def advance(unit: str, done: int, total: int | None) -> None:
-            if unit not in bars:
-                shown.close()
-                bar = tqdm(total=total, unit=f" {unit}", unit_scale=True, leave=False, disable=None)
-                bars[unit] = shown.enter_context(bar)
-            bars[unit].update(done)
-
-        yield advance
-
-
 def token_as_data(token: bytes) -> dict[str, str]:
     return {"token": token.decode(errors="backslashreplace"), "bytes": token.hex()}
 
@@ -112,4 +65,4 @@ def note_loss(unknown_tokens: int, dropped_bytes: int, where: str = "") -> None:
     losses = [f"{plural(unknown_tokens, 'unknown token')} in place of text"] * bool(unknown_tokens)
     losses += [f"{plural(dropped_bytes, 'byte')} left out"] * bool(dropped_bytes)
     if losses:
-        note(f"Warning: this tokenizer loses text{where}: {', and '.join(losses)}.")
+        tell(f"Warning: this tokenizer loses text{where}: {', and '.join(losses)}.")

@@ -2,7 +2,7 @@ import time
 
 import click
 
-from bytefold.cli import corpus, options, saving, terminal
+from bytefold.cli import bars, corpus, options, saving, terminal
 
 
 @click.command()
@@ -47,11 +47,11 @@ def train(
     sizes, began = [] if vocab_size is None else [vocab_size], time.monotonic()
     trainer.check_limits(recipe, sizes, merges)
     saving.check_output(trainer.sample_spec(recipe), output, force)
-    with terminal.progress() as progress:
+    with bars.by_unit() as progress:
         trained = trainer.run(recipe, reader, sizes, merges, max_pieces, threads, progress, ray)
     tokenizer = trained.tokenizer()
     tokenizer.save(output)
-    options.note(*trained.notes)
+    terminal.note(*trained.notes)
     if as_json:
         about = {"vocab_size": tokenizer.vocab_size, "fingerprint": tokenizer.fingerprint}
         terminal.print_json({"output": output, **about, "notes": trained.notes})

@@ -57,7 +57,7 @@ def name_of(path: str) -> str:
     >>> name_of("https://me:secret@example.org/a.jsonl?signature=1")
     'https://example.org/a.jsonl'
     """
-    name = _SECRETS.sub("", path) if is_url(path) else path
+    name = _SECRETS.sub("", path) if is_url(path) else path.replace(os.sep, "/")
     return os.fsencode(name).decode(errors="backslashreplace")
 
 
@@ -72,7 +72,7 @@ def find(
                 if file.failed:
                     raise InputError(f"{name_of(file.path)}: {file.reason}")
                 notes.append(f"Skipped {name_of(file.path)}: {file.reason}")
-            elif (key := file.path if is_url(path) else os.path.abspath(file.path)) in found:  # noqa: PTH100
+            elif (key := file.path if is_url(path) else folders.identity(file.path)) in found:
                 notes.append(f"Skipped {file.name}: given more than once")
             else:
                 found[key] = file

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from operator import attrgetter
 from typing import NamedTuple
@@ -14,6 +15,7 @@ STANDARD_INPUT = "-"
 _VERSION_CONTROL = {".git", ".hg", ".svn"}
 # Office leaves ~$a.docx beside an open a.docx, and macOS leaves ._a.docx.
 _SIDE_FILES = ("~$", "._")
+_JUNCTION = 0xA0000003
 
 Paths = Iterable[str | os.PathLike[str]]
 
@@ -47,6 +49,11 @@ def list_files(paths: Paths, reading: Reading | None = None) -> Iterator[File | 
     return found if len(given) == 1 else _once(found)
 
 
+def identity(path: str) -> str:
+    """The same for each way to write a path. Links count apart."""
+    return os.path.normcase(os.path.abspath(path))  # noqa: PTH100
+
+
 def reason_of(error: OSError) -> str:
     return (error.strerror or str(error)).lower()
 
@@ -56,7 +63,7 @@ def _once(files: Iterable[File | Skipped]) -> Iterator[File | Skipped]:
     for file in files:
         if isinstance(file, Skipped):
             yield file
-        elif (whole := os.path.abspath(file.path)) in seen:  # noqa: PTH100 (links count apart)
+        elif (whole := identity(file.path)) in seen:
             yield Skipped(file.path, "given more than once", failed=False)
         else:
             seen.add(whole)
@@ -92,7 +99,7 @@ def _walk(top: str, reading: Reading) -> Iterator[File | Skipped]:
         inside = []
         for entry in entries:
             path = entry.path if folder or entry.name == STANDARD_INPUT else entry.name
-            is_folder, is_wanted = entry.is_dir(follow_symlinks=False), is_included
+            is_folder, is_wanted = _is_real_folder(entry), is_included
             if (
                 include
                 and (said := ignoring.verdict(include, way + entry.name, is_folder)) is not None
@@ -111,6 +118,14 @@ def _walk(top: str, reading: Reading) -> Iterator[File | Skipped]:
             else:
                 yield Skipped(path, "does not match --include", failed=False)
         folders += reversed(inside)
+
+
+def _is_real_folder(entry: os.DirEntry[str]) -> bool:
+    """To Python, a junction on Windows is no link, though it too can lead in a circle."""
+    is_folder = entry.is_dir(follow_symlinks=False)
+    if is_folder and sys.platform == "win32":
+        return entry.stat(follow_symlinks=False).st_reparse_tag != _JUNCTION
+    return is_folder
 
 
 def _examine(entry: os.DirEntry[str], path: str) -> File | Skipped:

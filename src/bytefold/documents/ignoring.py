@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -54,7 +55,12 @@ def read(file: str | Path, above: str = "", start: int = 0) -> list[Rule]:
     except OSError:
         return []
     errors = "surrogateescape" if encoding_of(content).startswith("utf-8") else "replace"
-    return parse(content.decode(encoding_of(content), errors).splitlines(), above, start)
+    utf8 = content.decode(encoding_of(content), errors).encode(errors="surrogateescape")
+    # As the names of files come, which in an ASCII locale is as escaped bytes.
+    lines = (
+        line.decode(sys.getfilesystemencoding(), "surrogateescape") for line in utf8.splitlines()
+    )
+    return parse(lines, above, start)
 
 
 def inherited(top: str) -> list[Rule]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import io
+import os
 import re
 import threading
 from typing import Any
@@ -13,6 +14,10 @@ from bytefold.errors import InputError
 
 # PDFium may not be entered by two threads at once.
 _LOCK = threading.Lock()
+if hasattr(os, "register_at_fork"):  # Or a child would find it locked for good.
+    os.register_at_fork(
+        before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release
+    )
 # A scan often has a page number or a stamp on it as text.
 _STAMP = 100
 # What a font without a map to Unicode comes out as.

@@ -22,7 +22,8 @@ def read(source: Source) -> Parts:
     def workbook(values: bool) -> Any:
         try:
             with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # They are about styles and extensions.
+                # They are about styles and extensions. Among threads a filter can outlast this.
+                warnings.filterwarnings("ignore", module="openpyxl")
                 return openpyxl.load_workbook(source.seekable(), read_only=True, data_only=values)
         except Exception as error:
             raise damaged("workbook", error) from None

@@ -31,8 +31,7 @@ def listen(host: str, port: int | None) -> socket.socket:
     try:
         listener = socket.create_server((host, port or 0), family=family)
     except (OSError, TypeError) as error:
-        number = getattr(error, "errno", None) or 0
-        why = os.strerror(number) if number > 0 else "no such address"
+        why = getattr(error, "strerror", "no such address").partition(" (while")[0]
         raise InputError(
             f"cannot listen on {host}, port {port or USUAL_PORT}: {why}. "
             "Choose another --port or --host."

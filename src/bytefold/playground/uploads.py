@@ -10,7 +10,7 @@ from bytefold.documents.reading import Reading
 from bytefold.documents.source import Gap, Source
 from bytefold.errors import InputError
 
-#: PDFium cannot be used from two threads at once.
+#: A document may take many times its size in memory.
 _ONE_AT_A_TIME = threading.Lock()
 
 

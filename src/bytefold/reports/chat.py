@@ -6,7 +6,7 @@ from bytefold.chat.files import Counted
 from bytefold.documents.reading import Skipped, describe
 from bytefold.reports.tables import Cell, Column, Table
 
-_KEYS = ("tokens", "model", "method", "exact", "uncounted", "notes")
+_KEYS = ("tokens", "tokenizer", "method", "exact", "uncounted", "notes")
 
 
 def name(request: Counted) -> str:
@@ -27,11 +27,11 @@ def data(counted: list[Counted], skipped: list[Skipped]) -> dict[str, object]:
 
 def summary(counted: list[Counted]) -> Table:
     rows: list[list[Cell]] = [
-        [each.result.tokens, _kind([each]), each.result.model, name(each)] for each in counted
+        [each.result.tokens, _kind([each]), each.result.tokenizer, name(each)] for each in counted
     ]
     if len(counted) != 1:
         rows.append([_tokens(counted), _kind(counted), "", f"total ({len(counted):,} requests)"])
-    return Table([Column("tokens", "d"), *map(Column, ("count", "model", "request"))], rows)
+    return Table([Column("tokens", "d"), *map(Column, ("count", "tokenizer", "request"))], rows)
 
 
 def spreadsheet(counted: list[Counted], skipped: list[Skipped]) -> Table:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import fields
 
 from bytefold.documents.reading import describe
-from bytefold.measure.budget.cost import Bill, Cost, Item
+from bytefold.measure.budget.results import Bill, Cost, Item
 from bytefold.reports.budget import counted, money_format, price_line
 from bytefold.reports.page import Part
 from bytefold.reports.tables import Cell, Column, Table

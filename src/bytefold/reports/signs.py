@@ -2,6 +2,8 @@
 
 import unicodedata
 
+from bytefold.escapes import escaped
+
 _SIGNS = {" ": "·", "\n": "↵", "\t": "→"}
 # Printable to Python, and yet they show nothing.
 _BLANKS = "\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0"
@@ -21,10 +23,3 @@ def _visible_character(character: str) -> str:
     if not character.isprintable() or is_selector or character in (*_BLANKS, *_SIGNS.values()):
         return _SIGNS.get(character) or escaped(character)
     return _SIGNS.get(character, character)
-
-
-def escaped(character: str) -> str:
-    code = ord(character)
-    if 0xDC80 <= code <= 0xDCFF:  # How Python holds a byte that is not UTF-8.
-        return f"\\x{code - 0xDC00:02x}"
-    return ascii(character)[1:-1] if character in "\t\n\r" else f"\\u{{{code:x}}}"

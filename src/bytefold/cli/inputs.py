@@ -1,0 +1,162 @@
+"""Where a command's text comes from: an argument, files, or standard input."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import click
+
+from bytefold.cli import options, terminal, values
+from bytefold.cli.options import Command, Decorator
+from bytefold.documents.reading import STANDARD_INPUT, Document, Skipped, read_all, read_text
+from bytefold.documents.reading import Reading as Reading
+from bytefold.errors import InputError
+from bytefold.registry import models
+
+
+def _known_encoding(_context: object, _option: object, name: str | None) -> str | None:
+    try:
+        Reading(encoding=name)
+    except InputError as error:
+        if name and models.encoding_for(name):
+            raise click.BadParameter(f"this is for character sets. For {name}, use -t.") from None
+        raise click.BadParameter(str(error)) from None
+    return name
+
+
+encoding = click.option(
+    "--encoding",
+    metavar="NAME",
+    callback=_known_encoding,
+    help="The character encoding of files without a byte-order mark.  [default: UTF-8 or detected]",
+)
+
+#: The parameters behind `reading`.
+READING = ("encoding", "column", "field", "include", "exclude", "no_gitignore")
+
+
+def reading(command: Command) -> Command:
+    """Gives the command its `reading`."""
+
+    @encoding
+    @click.option(
+        "--column",
+        type=values.TEXT,
+        metavar="TITLE",
+        help="Read this column of CSV, TSV and XLSX files.",
+    )
+    @click.option(
+        "--field",
+        type=values.TEXT,
+        metavar="NAME",
+        help="Read this field of JSON Lines and Parquet.",
+    )
+    @click.option(
+        "--include",
+        metavar="PATTERN",
+        multiple=True,
+        help="In folders, read only such files, as in '*.md'. Repeatable.",
+    )
+    @click.option(
+        "--exclude",
+        metavar="PATTERN",
+        multiple=True,
+        help="In folders, leave these out, as in 'drafts/'. Repeatable.",
+    )
+    @click.option("--no-gitignore", is_flag=True, help="Read what .gitignore files name, too.")
+    @functools.wraps(command)
+    def with_reading(**given: Any) -> None:
+        own = {name: given.pop(name) for name in READING}
+        command(reading=Reading(gitignore=not own.pop("no_gitignore"), **own), **given)
+
+    return with_reading
+
+
+def _expanded(_context: object, _parameter: object, given: tuple[str, ...]) -> tuple[str, ...]:
+    """Windows' shells leave ~ and * to the program."""
+    if sys.platform != "win32":
+        return given
+    from glob import glob
+
+    def matches(path: str) -> list[str]:
+        path = os.path.expanduser(path)  # noqa: PTH111
+        return [path] if os.path.lexists(path) else sorted(glob(path, recursive=True)) or [path]  # noqa: PTH207
+
+    return tuple(match for path in given for match in matches(path))
+
+
+paths = click.argument("paths", nargs=-1, type=values.PATH, callback=_expanded)
+
+
+def paths_or_text(verb: str) -> Decorator:
+    """Gives the command its `paths`, or else a `text`."""
+
+    def decorate(command: Command) -> Command:
+        @paths
+        @click.option("--text", type=values.TEXT, help=f"{verb} this text instead of files.")
+        @functools.wraps(command)
+        def with_either(paths: tuple[str, ...], text: str | None, **others: Any) -> None:
+            if text is not None:
+                if paths:
+                    raise click.UsageError("Give PATHS or --text, not both.")
+                options.refuse(("column", "field"), "is for files and standard input, not --text")
+            elif len(paths) == 1 and " " in paths[0] and not os.path.lexists(paths[0]):
+                terminal.note(f"to {verb.lower()} a text and not a file, use --text.")
+            command(paths=paths, text=text, **others)
+
+        return with_either
+
+    return decorate
+
+
+def text(command: Command) -> Command:
+    """Gives the command its `text`: the argument, a file, or standard input."""
+
+    @click.argument("text", type=values.TEXT, required=False)
+    @click.option("--text", "typed", type=values.TEXT, help="The same as TEXT.")
+    @click.option("-f", "--file", type=values.PATH, help="Read the text from this file.")
+    @encoding
+    @functools.wraps(command)
+    def with_text(
+        text: str | None, typed: str | None, file: str | None, encoding: str | None, **others: Any
+    ) -> None:
+        if typed is not None:
+            options.refuse(("text", "file"), "does not go with --text")
+            text = typed
+        elif text is None or text == STANDARD_INPUT:
+            text = read_input(file, Reading(encoding=encoding))
+        elif file is not None:
+            raise click.UsageError("Give TEXT or --file, not both.")
+        elif os.path.isfile(text):  # noqa: PTH113 (never raises)
+            terminal.note(f"the name {text!r} is taken as the text. To read that file, use --file.")
+        command(text=text, **others)
+
+    return with_text
+
+
+def read_input(file: str | None, reading: Reading | None = None) -> str:
+    if file is None:
+        announce_standard_input()
+    return read_text(STANDARD_INPUT if file is None else file, reading, terminal.note)
+
+
+def documents(
+    paths: Sequence[str], text: str | None, reading: Reading
+) -> Iterable[Document | Skipped]:
+    """Those of --text, or the paths, or else standard input."""
+    if text is not None:
+        return [Document("--text", text)]
+    if not paths:
+        announce_standard_input()
+    return read_all(paths or [STANDARD_INPUT], reading, terminal.note)
+
+
+def announce_standard_input() -> None:
+    if sys.stdin and sys.stdin.isatty():
+        terminal.tell(
+            f"Reading from the keyboard; end with Ctrl-{'Z' if os.name == 'nt' else 'D'}."
+        )
