@@ -14,6 +14,7 @@ import bytefold
 from bytefold import BytefoldWarning, InputError, LoadError, count_chat
 from bytefold.chat.counting import ChatCounter
 from bytefold.chat.files import count_requests
+from bytefold.chat.reading import read
 from bytefold.documents.reading import Document
 
 CLAUDE, GEMINI = "claude-sonnet-4-5", "gemini-2.5-flash"
@@ -147,6 +148,7 @@ def test_what_cannot_be_counted_is_named():
         ([{"role": "user", "content": [{"type": "text"}]}], r"content\[0\].text is missing"),
         ([{"role": "user", "content": {1, 2}}], "set is not one"),
         ([{"role": "assistant", "tool_calls": [{"function": {}}]}], "function.name is missing"),
+        ({"contents": HELLO}, r"contents\[0\].parts is missing"),
         ({"messages": HELLO, "tools": [{"function": "f"}]}, r"tools\[0\].function must be"),
     ],
 )
@@ -187,6 +189,66 @@ def test_every_vendor_takes_every_form(vendors, model, form):
     assert all(text in sent for text in (["AAAA"] if form is WITH_IMAGE else ["İzmir", "31"]))
 
 
+def test_a_call_of_a_custom_tool_is_counted():
+    call = {"id": "c1", "type": "custom", "custom": {"name": "sql", "input": "SELECT 1"}}
+    counted = count_chat([*HELLO, {"role": "assistant", "tool_calls": [call]}], "gpt-5")
+    assert counted.tokens == 9 + 3 + 3 + tokens_of("gpt-5", "assistant", "sql", "SELECT 1")
+
+
+@pytest.mark.parametrize("contents", ["Hello!", ["Hello!"], {"text": "Hello!"}])
+def test_the_arguments_of_googles_sdk_are_a_request(vendors, contents):
+    config = {"system_instruction": "Be brief.", "tools": GOOGLE["tools"], "temperature": 0}
+    given = {"contents": contents, "config": config}
+    body = GOOGLE | {"contents": [{"parts": [{"text": "Hello!"}]}]}
+    assert count_chat(given, GEMINI, vendor=True).tokens == vendors.tokens_of(body)
+    wrapped = {"generateContentRequest": body}
+    assert count_chat(given, "gpt-4o").tokens == count_chat(wrapped, "gpt-4o").tokens > 30
+
+
+@pytest.mark.parametrize(
+    ("form", "extra", "model", "named"),
+    [
+        (RESPONSES, {"prompt": {"id": "pmpt_1"}}, "gpt-5", ["prompt"]),
+        (RESPONSES, {"prompt": {"id": "pmpt_1"}}, "codex-mini-latest", ["prompt"]),
+        (RESPONSES, {"text": {"format": {"type": "json_schema"}}}, GEMINI, ["text"]),
+        (ANTHROPIC, {"mcp_servers": [{"name": "a"}]}, CLAUDE, ["mcp_servers"]),
+        (
+            ANTHROPIC,
+            {"output_config": {"format": {"type": "json_schema"}}},
+            GEMINI,
+            ["output_config"],
+        ),
+        (ANTHROPIC, {"tool_choice": {"type": "auto"}}, GEMINI, []),
+        (GOOGLE, {"generationConfig": {"responseSchema": SCHEMA}}, CLAUDE, ["generation_config"]),
+        (GOOGLE, {"toolConfig": {"functionCallingConfig": {}}}, CLAUDE, ["tool_config"]),
+        (
+            GOOGLE,
+            {"tools": [GOOGLE["tools"][0] | {"googleSearch": {}}]},
+            CLAUDE,
+            ["tools: google_search"],
+        ),
+        (COMPLETIONS, {"web_search_options": {}}, "gpt-5", ["web_search_options"]),
+        (COMPLETIONS, {"function_call": {"name": "weather"}}, CLAUDE, ["function_call"]),
+        (COMPLETIONS, {"prompt": "A column of a data set"}, CLAUDE, []),
+    ],
+)
+def test_a_setting_that_a_vendor_does_not_get_is_named(vendors, form, extra, model, named):
+    counted = ChatCounter(model, vendor=True).count(read(form | extra))
+    assert counted.uncounted == named
+
+
+def test_a_responses_schema_is_counted_in_any_form():
+    schema = {"type": "json_schema", "schema": SCHEMA}
+    counted = count_chat({"messages": HELLO, "output_config": {"format": schema}}, "gpt-4o")
+    assert (counted.tokens, counted.exact) == (9 + tokens_of("gpt-4o", json.dumps(schema)), False)
+
+
+def test_anthropics_own_system_message_stays_in_its_place(vendors):
+    given = {"system": "Be brief.", "messages": [*HELLO, {"role": "system", "content": "Rhyme."}]}
+    count_chat(given, CLAUDE, vendor=True)
+    assert vendors.requests[0].body == given | {"model": CLAUDE}
+
+
 def write_lines(name, *requests):
     Path(name).write_text("".join(f"{json.dumps(each)}\n" for each in requests))
 
@@ -201,7 +263,7 @@ def test_the_command_counts_each_request_by_its_own_model():
     ]
     assert "no overheads for gpt-5" in err
     found = json.loads(run("count", "--chat", "a.jsonl", "-t", "gpt-4", "--json")[0])
-    first = {"path": "a.jsonl", "place": "line 1", "tokens": 9, "model": "gpt-4"}
+    first = {"path": "a.jsonl", "place": "line 1", "tokens": 9, "tokenizer": "gpt-4"}
     first |= {"method": "overheads", "exact": True, "uncounted": [], "notes": []}
     assert found == {
         "requests": [first, first | {"place": "line 2"}],

@@ -17,7 +17,7 @@ import bytefold
 from bytefold import BytefoldWarning, InputError, LoadError, count_chat
 from bytefold.chat import sandbox
 from bytefold.chat.counting import ChatCounter
-from bytefold.chat.request import read
+from bytefold.chat.reading import read
 
 WITH_TOOLS = """
 {% for tool in tools or [] %}
@@ -204,6 +204,21 @@ def test_offline_a_template_that_was_never_fetched_is_not_called_absent(make, mo
         count_chat(HELLO, tokenizer)
 
 
+def test_a_template_has_dicts_and_namespaces(make):
+    model = Model(
+        make(
+            "{% set ns = namespace({'a': 1}, self=2) %}{% set ns.a = ns.a + ns.self %}"
+            "{{ dict(a=ns.a) }}{{ dict.fromkeys('xy', 0) }}{{ messages[0].content }}"
+        )
+    )
+    assert model.count(HELLO).ids == model.expected(HELLO)
+
+
+def test_a_servers_setting_that_is_not_applied_makes_an_estimate(smol):
+    counted = smol.count(HELLO, continue_final_message=True)
+    assert (counted.exact, "continue_final_message" in counted.notes[0]) == (False, True)
+
+
 def test_where_templates_are_kept(make):
     named = [{"name": "default", "template": "a"}, {"name": "tool_use", "template": "b"}]
     tokenizer = bytefold.load(folder := make(named))
@@ -212,7 +227,7 @@ def test_where_templates_are_kept(make):
         counted = ChatCounter(folder).count(read({"messages": HELLO, **others}))
         return tokenizer.decode(counted.ids)
 
-    assert (rendered(), rendered(tools=TOOLS)) == ("a", "b")
+    assert (rendered(), rendered(tools=TOOLS), rendered(tools=[])) == ("a", "b", "b")
     (folder / "chat_template.jinja").write_text("c")
     assert rendered() == "c"
     with pytest.raises(LoadError, match=r"no chat template.*instruct version"):
@@ -225,6 +240,9 @@ def test_where_templates_are_kept(make):
         ("{{ raise_exception('Roles must alternate') }}", InputError, "Roles must alternate"),
         ("{{ messages.__class__.__mro__ }}", InputError, "unsafe"),
         ("{{ messages.clear() }}", InputError, "unsafe"),
+        ("{{ dict.clear(messages[0]) }}", InputError, "no attribute 'clear'"),
+        ("{{ namespace(__html__=1) }}", InputError, "unsafe"),
+        ("{% set ns = namespace() %}{% set ns.__html__ = 1 %}", InputError, "unsafe"),
         ("{% include 'tokenizer.json' %}", InputError, "no loader"),
         ("{% for %}", InputError, "failed on this request"),
         ("{% for _ in range(99999) %}{{ 'a' * 999 }}{% endfor %}", LoadError, "wrote far more"),

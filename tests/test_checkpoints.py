@@ -246,7 +246,7 @@ def test_random_rows_follow_the_seed_and_look_like_the_old(model, tmp_path, old)
     before = weights(make(model))[EMBEDDING]
     many = old.with_special_tokens([f"<{n}>" for n in range(2000)])
     drawn = []
-    for at, seed in enumerate([1, 1, -2]):
+    for at, seed in enumerate([1, 1, 2]):
         grow_checkpoint(model, old, many, tmp_path / str(at), rows="random", seed=seed)
         drawn.append(weights(tmp_path / str(at))[EMBEDDING][SIZE:])
     assert np.array_equal(drawn[0], drawn[1])
@@ -316,10 +316,14 @@ def test_settings_are_kept_and_stale_files_are_not(model, out, old, new):
     assert theirs.decode(chat, skip_special_tokens=True) == "abc"
 
 
-def test_a_tokenizer_with_other_stages_is_taken_as_it_is(model, out, old, tmp_path):
+@pytest.mark.parametrize(
+    "ends",
+    [{"eos_token_id": 258}, {"eos_token_id": [258, 7]}, {"eos_token_id": 258, "text_config": {}}],
+)
+def test_a_tokenizer_with_other_stages_is_taken_as_it_is(model, out, old, tmp_path, ends):
     from transformers import AutoTokenizer
 
-    config = {"model_type": "gpt2", "vocab_size": SIZE, "eos_token_id": 258}
+    config = {"model_type": "gpt2", "vocab_size": SIZE} | ends
     put(make(model, config=config) / "tokenizer_config.json", {"tokenizer_class": "GPT2Tokenizer"})
     lower = get(model / "tokenizer.json") | {"normalizer": {"type": "Lowercase"}}
     put(tmp_path / "lower.json", lower)

@@ -193,3 +193,12 @@ def test_real_translations_are_aligned_until_a_line_slips(flores):
     [slipped] = texts.typed("\n".join([*lines[:500], *lines[501:], lines[500]]))
     with pytest.raises(bytefold.InputError, match=r"out of step near line (49|50)"):
         aligning.check(english, slipped)
+
+
+def test_notes_are_warnings_as_they_are_from_cost():
+    with pytest.warns(bytefold.BytefoldWarning, match="in place of the tokenizer of gpt-4o"):
+        bytefold.compare(text="Hello", models={"gpt-4o": "cl100k_base"})
+
+
+def test_a_pattern_that_no_tokenizer_takes_is_refused(run):
+    assert "rank files only" in run("compare", "--text", "a", "--pattern", "gpt2", status=1)[1]

@@ -76,7 +76,7 @@ def test_another_models_tokenizer_is_never_used_in_silence(run):
         ("--input-price nan", "cannot be nan"),
         ("--input-price -1", "cannot be -1"),
         ("-m gpt-4o --cached-tokens 11", "cannot have 11 cached"),
-        ("-m gpt-4o --requests 0", "--requests must be"),
+        ("-m gpt-4o --requests 0", "--requests is 0"),
         ("-m gpt-4o --cache-prompt", "needs a prompt"),
         ("-m gpt-4o --chat", "has its own prompt"),
     ],
@@ -113,6 +113,11 @@ def test_chat_requests_are_priced_for_the_model_that_they_name(run):
     found, err = run("cost", "--chat", "r.jsonl", "--json", status=1)
     assert (found["model"], found["exact"], "line 3" in err) == ("gpt-4o", True, True)
     assert found["total"]["cost"] == bytefold.cost(input_tokens=18, model="gpt-4o").total.cost
+
+
+def test_an_own_output_price_goes_with_the_model_that_requests_name():
+    found = bytefold.cost(text=json.dumps(HELLO), chat=True, output_price=1, output_tokens=1000)
+    assert (found.model, found.total.output_cost) == ("gpt-4o", 0.001)
 
 
 def test_requests_to_several_models_are_not_priced_as_one(run):

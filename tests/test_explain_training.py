@@ -130,7 +130,7 @@ def test_limits():
             explain_training([endless])
     with pytest.raises(InputError, match=r"at most \d+ can be explained"):
         explain_training([texts.mixed(1, 10_000)])
-    with pytest.raises(InputError, match="length is 33; it must be from 1 to 32"):
+    with pytest.raises(InputError, match="length is 33; it must be at most 32"):
         explain_training(["ab"], 9, algorithm="unigram", max_token_length=33)
     with pytest.raises(InputError, match="words must be a list"):
         explain_training(["ab"], words="ab")

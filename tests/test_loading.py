@@ -31,7 +31,8 @@ def test_every_model_that_tiktoken_lists():
     ("encoding", "names"),
     {
         "o200k_base": "gpt-4o-2024-08-06 ft:gpt-4o:x gpt-5.2-2030-01-01 gpt-5.1-codex-mini o3-mini "
-        "ft:gpt-4.1-mini-2025-04-14:org::a1 chatgpt-4o-latest gpt-4.5-preview-2025-02-27",
+        "ft:gpt-4.1-mini-2025-04-14:org::a1 chatgpt-4o-latest gpt-4.5-preview-2025-02-27 "
+        "gpt-5.6-sol gpt-5.6-terra gpt-5.6-luna gpt-5.5-cyber-preview",
         "o200k_harmony": "gpt-oss-120b",
         "cl100k_base": "gpt-4-0613 gpt-4-1106-preview gpt-3.5-turbo-16k-0613 ft:davinci-002:o::1",
         "r50k_base": "curie:ft-acme-2022-03-04-05-06-07",

@@ -252,7 +252,7 @@ def test_files_that_are_not_read_are_named(tmp_path):
         ([""], {}, "no text to learn from"),
         ({"a": -1}, {}, "whole numbers"),
         ({"a": 1.5}, {}, "whole numbers"),
-        (["a"], {"vocab_size": 100}, "must be from 256"),
+        (["a"], {"vocab_size": 100}, "must be at least 256"),
         (["abcdef"], {"vocab_size": 5, "algorithm": "char-bpe"}, "need 8 ids"),
         (["a"], {"vocab_size": 300, "merges": 1}, "not both"),
         (["a"], {"algorithm": "unigram"}, "needs a vocabulary size"),
@@ -267,8 +267,8 @@ def test_files_that_are_not_read_are_named(tmp_path):
         (["a"], {"special_tokens": [""]}, "2 or more characters"),
         (["a"], {"weights": [1, 2]}, "one weight for each"),
         (["a"], {"weights": [float("nan")]}, "the weight nan"),
-        (["a"], {"min_count": 0}, "from 1"),
-        (["a"], {"threads": 0}, "from 1"),
+        (["a"], {"min_count": 0}, "at least 1"),
+        (["a"], {"threads": 0}, "at least 1"),
     ],
 )
 def test_bad_input(sources, options, message):

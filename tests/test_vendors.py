@@ -46,6 +46,19 @@ def test_anthropic(vendors, name):
     assert body == {"model": CLAUDE, "messages": [{"role": "user", "content": TEXT}]}
 
 
+@pytest.mark.parametrize(
+    ("name", "own"),
+    [
+        ("us-gov.anthropic.claude-sonnet-4-5-20250929-v1:0", "claude-sonnet-4-5-20250929"),
+        ("claude-3-5-sonnet-v2@20241022", "claude-3-5-sonnet-20241022"),
+        ("anthropic/claude-sonnet-4.5", CLAUDE),
+    ],
+)
+def test_a_resellers_name_is_sent_as_anthropic_spells_it(vendors, name, own):
+    count(name)
+    assert vendors.requests[0].body["model"] == own
+
+
 @pytest.mark.parametrize("name", [GEMINI, f"models/{GEMINI}", f"google/{GEMINI}"])
 def test_google(vendors, name):
     assert count(name) == 7
@@ -116,6 +129,12 @@ def test_the_other_variables_of_the_sdks(vendors, monkeypatch):
 def test_a_passing_fault_is_tried_again(vendors, fault):
     vendors.faults = [fault, fault]
     assert (count(), len(vendors.requests)) == (7 + FRAMING, 3)
+
+
+def test_the_server_may_say_whether_to_try_again(vendors):
+    vendors.faults = [(400, {"x-should-retry": "true"}), (429, {"x-should-retry": "false"})]
+    with pytest.raises(VendorError, match=r"in 2 tries .*credit"):
+        count()
 
 
 def test_tries_are_bounded_and_back_off(vendors, pauses, monkeypatch):

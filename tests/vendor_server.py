@@ -79,9 +79,10 @@ def anthropic(headers, body):
     need(re.match(r"claude-(?!unknown)", body.get("model", "")), "no such model", 404)
     need(body.get("messages"), "messages: at least one is required")
     calls = set()
+    need(body["messages"][0]["role"] != "system", "use the top-level system parameter")
     for message in body["messages"]:
         only(message, "role content")
-        need(message["role"] in ("user", "assistant"), "unexpected role")
+        need(message["role"] in ("user", "assistant", "system"), "unexpected role")
         blocks = message["content"]
         for block in [{"type": "text", "text": blocks}] if isinstance(blocks, str) else blocks:
             kinds = ("text", "image", "document", "thinking", "tool_use", "tool_result")

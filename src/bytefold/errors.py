@@ -27,6 +27,10 @@ class InputError(BytefoldError, ValueError):
     """Text, ids or an argument cannot be used."""
 
 
+class WrongType(InputError, TypeError):
+    """A `TypeError`, as from Python's own functions, that also names the cure."""
+
+
 class SaveError(BytefoldError, ValueError):
     """A format cannot express a tokenizer exactly, or the file cannot be written."""
 

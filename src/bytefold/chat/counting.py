@@ -9,14 +9,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 from bytefold.chat.overheads import Overheads
+from bytefold.chat.reading import read
 from bytefold.chat.records import ChatCount
-from bytefold.chat.request import Request, read
+from bytefold.chat.request import Request
 from bytefold.errors import InputError, warn
-from bytefold.loading import load
+from bytefold.loading import Loadable, load, loaded
 from bytefold.registry import closed_models, encodings, models
 from bytefold.tokenizer import Tokenizer
-
-Model = Tokenizer | str | os.PathLike[str]
 
 
 class _Method(Protocol):
@@ -25,7 +24,7 @@ class _Method(Protocol):
 
 def count_chat(
     request: Mapping[str, Any] | Sequence[Any],
-    model: Model | None = None,
+    tokenizer: Loadable | None = None,
     *,
     vendor: bool = False,
     add_generation_prompt: bool | None = None,
@@ -35,15 +34,16 @@ def count_chat(
     >>> count_chat([{"role": "user", "content": "Hello!"}], "gpt-4o").tokens
     9
 
-    `request` is a list of messages, or a request as OpenAI, Anthropic or Gemini takes it. `model`
-    is one of OpenAI's, or a folder or Hub id with a chat template; by default, the request's own.
+    `request` is a list of messages, or a request as OpenAI, Anthropic or Gemini takes it.
+    `tokenizer` is one of OpenAI's models, or a folder or Hub id with a chat template; by default,
+    the request's own "model".
     `vendor=True` sends the request to the counting API of Claude, Gemini or OpenAI.
     `add_generation_prompt=False` has a template leave out the start of the reply.
     """
     parsed = read(request)
     if add_generation_prompt is not None:
         parsed.given["add_generation_prompt"] = add_generation_prompt
-    counted = ChatCounter(model, vendor).count(parsed)
+    counted = ChatCounter(tokenizer, vendor).count(parsed)
     warn([f"not counted: {part}" for part in counted.uncounted])
     return counted
 
@@ -56,7 +56,7 @@ class ChatCounter:
 
     def __init__(
         self,
-        model: Model | None,
+        model: Loadable | None,
         vendor: bool = False,
         pattern: str | None = None,
         default: str | None = None,
@@ -69,19 +69,20 @@ class ChatCounter:
         if self._chosen:
             return self._chosen.count(request)
         if not isinstance(name := request.given.get("model", self._default), str):
-            raise InputError('the request has no "model"; name one (in the command, with -t)')
+            raise InputError('the request has no "model"; name one with -t (in Python, tokenizer=)')
         if name not in self._by_name:
             self._by_name[name] = self._method(name)
         return self._by_name[name].count(request)
 
-    def _method(self, model: Model) -> _Method:
-        if not isinstance(model, Tokenizer | str | os.PathLike):
-            raise InputError(f"the model is a name, a path or a Tokenizer, not {model!r:.40}")
+    def _method(self, model: Loadable) -> _Method:
         if self._vendor and (closed := closed_models.find(model) or _of_openai(model)):
             from bytefold.chat.vendor_forms import Vendor
 
             return Vendor(*closed)
-        tokenizer = model if isinstance(model, Tokenizer) else load(model, pattern=self._pattern)
+        if isinstance(model, str | os.PathLike):
+            tokenizer = load(model, pattern=self._pattern)
+        else:
+            tokenizer = loaded(model)
         if isinstance(model, str) and models.encoding_for(model):
             return Overheads(model, tokenizer)
         if tokenizer.name in encodings.ENCODINGS:
@@ -97,9 +98,10 @@ def _template(tokenizer: Tokenizer) -> _Method:
     return Template(tokenizer)
 
 
-def _of_openai(model: Model) -> tuple[str, str] | None:
+def _of_openai(model: Loadable) -> tuple[str, str] | None:
     """Also one that is newer than bytefold. OpenAI does not serve its open gpt-oss."""
     if not isinstance(model, str) or os.path.lexists(model):
         return None
-    is_served = re.fullmatch(r"(ft:)?((chat)?gpt-[3-9]|o\d)[\w.:-]*", model, re.ASCII)
+    families = r"(chat)?gpt-(?!oss|2$)|o\d|codex-|computer-use-"
+    is_served = re.fullmatch(rf"(ft:)?({families})[\w.:-]*", model, re.ASCII)
     return ("OpenAI", model) if is_served else None

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from bytefold.chat.counting import ChatCounter
+from bytefold.chat.reading import read
 from bytefold.chat.records import ChatCount
-from bytefold.chat.request import read
 from bytefold.documents.reading import Document, Skipped
 from bytefold.errors import InputError
 

@@ -40,7 +40,7 @@ class Overheads:
         for function in request.functions:
             tally.add_function(function)
         tally.add(_REPLY + _FUNCTIONS * bool(request.functions))
-        tally.add_settings(request.given)
+        tally.add_settings(request)
 
         media = [part for message in request.messages for part in message.media()]
         uncounted = [*media, *request.other_tools(), *request.foreign]
@@ -94,15 +94,13 @@ class _Sum:
         if rest := {key: value for key, value in schema.items() if key not in counted}:
             self.guess("schemas that go beyond types, descriptions and enums", 0, rest)
 
-    def add_settings(self, given: Json) -> None:
+    def add_settings(self, request: Request) -> None:
         """Those that become part of the prompt."""
-        text = given.get("text")
-        form = text.get("format") if isinstance(text, dict) else given.get("response_format")
-        if isinstance(form, dict) and form.get("type") == "json_schema":
-            self.guess("a response's schema", 0, form.get("json_schema", form))
-        if given.get("tool_choice", given.get("function_call", "auto")) != "auto":
+        if schema := request.response_schema:
+            self.guess("a response's schema", 0, schema[1])
+        if request.tool_choice:
             self.guess("a choice of tool", 0)
-        if "messages" not in given:
+        if "messages" not in request.given:
             self.guess("other requests than Chat Completions", 0)
 
 

@@ -9,7 +9,8 @@ class ChatCount(NamedTuple):
     """The input tokens of one request."""
 
     tokens: int
-    model: str
+    #: What counted: the model, or the tokenizer that has the template.
+    tokenizer: str
     method: Literal["overheads", "template", "vendor"]
     #: If not, `notes` or `uncounted` says why.
     exact: bool

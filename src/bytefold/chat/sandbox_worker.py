@@ -26,7 +26,7 @@ OUT_OF_MEMORY = 3
 @functools.lru_cache(8)
 def _compiled(source: str) -> Template:
     """With the options, filters and functions that transformers gives templates."""
-    from jinja2 import TemplateError, ext, nodes, parser, sandbox
+    from jinja2 import TemplateError, ext, nodes, parser, sandbox, utils
 
     class Generation(ext.Extension):
         """Marks the assistant's part for training, and changes no text."""
@@ -36,6 +36,28 @@ def _compiled(source: str) -> Template:
         def parse(self, parser: parser.Parser) -> nodes.Node:
             next(parser.stream)
             return nodes.Scope(parser.parse_statements(("name:endgeneration",), drop_needle=True))
+
+    class Namespace(utils.Namespace):
+        """Python calls attributes such as `__html__` by itself, outside the sandbox."""
+
+        def __init__(self, /, *arguments: Any, **named: Any) -> None:
+            utils.Namespace.__init__(self)
+            for name, value in dict(*arguments, **named).items():
+                self[name] = value
+
+        def __setitem__(self, name: str, value: Any) -> None:
+            if str(name).startswith("_"):
+                refuse(f"a namespace's attribute {name!r} is unsafe")
+            utils.Namespace.__setitem__(self, name, value)
+
+    class Dict:
+        """The class itself would lend out its methods, as in `dict.clear(message)`."""
+
+        def __call__(self, /, *arguments: Any, **named: Any) -> dict[Any, Any]:
+            return dict(*arguments, **named)
+
+        def fromkeys(self, *arguments: Any) -> dict[Any, Any]:
+            return dict.fromkeys(*arguments)
 
     def refuse(message: object) -> NoReturn:
         raise TemplateError(str(message))
@@ -54,7 +76,7 @@ def _compiled(source: str) -> Template:
         trim_blocks=True, lstrip_blocks=True, extensions=[Generation, ext.loopcontrols]
     )
     environment.filters["tojson"] = to_json
-    environment.globals["raise_exception"] = refuse
+    environment.globals.update(raise_exception=refuse, namespace=Namespace, dict=Dict())
     environment.globals["strftime_now"] = lambda format: datetime.now().strftime(format)
     return environment.from_string(source)
 

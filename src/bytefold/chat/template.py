@@ -24,6 +24,8 @@ from bytefold.errors import InputError
 from bytefold.tokenizer import Tokenizer
 
 _REASONING = ("reasoning_content", "thinking", "reasoning")
+# Servers such as vLLM take these in a request, and change the prompt by them.
+_NOT_APPLIED = ("continue_final_message", "chat_template")
 
 
 class Template:
@@ -34,7 +36,7 @@ class Template:
 
     def count(self, request: Request) -> ChatCount:
         templates = self._files.templates
-        source = (request.tools and templates.get("tool_use")) or templates.get("default")
+        source = (_has_tools(request) and templates.get("tool_use")) or templates.get("default")
         if not source:
             raise InputError(f"{self._name} has a chat template only for requests with tools")
         variables, text = self._first_accepted(source, request)
@@ -61,7 +63,7 @@ class Template:
                 given.get("add_generation_prompt", True), bool, "add_generation_prompt"
             ),
             **expect(given.get("chat_template_kwargs", {}), dict, "chat_template_kwargs"),
-            "tools": request.tools if request.tools or "tools" in given else None,
+            "tools": request.tools if _has_tools(request) else None,
         }
         # One that knows nothing of parts would print a list as Python does, or drop it.
         knows_parts = re.search(r"""['".]text\b""", source)
@@ -95,6 +97,7 @@ class Template:
         pairs = zip(request.messages, variables["messages"], strict=True)
         joined = any(len(old.texts) > 1 and type(new["content"]) is str for old, new in pairs)
         doubts = ["the template takes no parts, so they are joined by line ends"] * joined
+        doubts += [f"{key} is not applied" for key in _NOT_APPLIED if request.given.get(key)]
         if any(step["type"] == "SentencePiece" for step in self._tokenizer._compiled.decoders):
             doubts.append("without a tokenizer.json, the spaces after markers are uncertain")
         return doubts
@@ -126,6 +129,11 @@ class Template:
             return []
         missing = dict.fromkeys(place for at, place in enumerate(places) if str(at) not in written)
         return [f"{place}: the template leaves it out" for place in missing]
+
+
+def _has_tools(request: Request) -> bool:
+    """To transformers, an empty list of them is not the same as none."""
+    return bool(request.tools) or "tools" in request.given
 
 
 def _unchanged(message: Message) -> Any:

@@ -12,6 +12,7 @@ from bytefold.vendors.apis import Api
 
 # The counting APIs refuse settings such as max_tokens, which add nothing to the input.
 _ANTHROPIC_KEYS = ("system", "messages", "tools", "tool_choice", "thinking", "output_config")
+_ONLY_ANTHROPICS = {"system", "thinking", "output_config"}
 _GEMINI_KEYS = {
     "contents": "contents",
     "system_instruction": "systemInstruction",
@@ -36,31 +37,29 @@ class Vendor:
         api = self._api
         is_native, native, translate = _FORMS[api.vendor]
         uncounted: list[str] = []
-        doubts = [] if api.exact else [f"{api.vendor} calls its count one"]
         if is_native(request):
             body = native(request.given)
+            left_out = (key for key in request.foreign if key in request.given)
+            uncounted += [key for key in left_out if not native({key: request.given[key]})]
         else:
             body = translate(request, uncounted)
             uncounted += [*request.other_tools(), *request.foreign, *_settings(request, body)]
             uncounted += [
-                f"{place}.name"
+                f"{place}.{key}"
                 for place, fields in request.messages
-                if "name" in fields and fields["role"] not in _RESULT
+                for key in ("name", "audio")
+                if key in fields and fields["role"] not in _RESULT
             ]
-        notes = [f"this is an estimate: {doubt}" for doubt in doubts]
-        exact = not (doubts or uncounted)
+        notes = [] if api.exact else [f"this is an estimate: {api.vendor} calls its count one"]
+        exact = api.exact and not uncounted
         return ChatCount(api.count(body), api.model, "vendor", exact, uncounted, notes)
 
 
 def _settings(request: Request, body: Json) -> list[str]:
     """Those that add to the input, and were not carried over."""
-    given, missing = request.given, []
-    if given.get("tool_choice", "auto") != "auto" and "tool_choice" not in body:
-        missing.append("tool_choice")
-    form = given.get("response_format")
-    if isinstance(form, dict) and "json_schema" in form and "text" not in body:
-        missing.append("response_format")
-    return missing
+    schema, choice = request.response_schema, request.tool_choice
+    missing = [choice] if choice and "tool_choice" not in body else []
+    return missing + ([schema[0]] if schema and "text" not in body else [])
 
 
 def _parts(message: Message, uncounted: list[str], convert: Callable[[Json], Any]) -> list[Json]:
@@ -120,9 +119,11 @@ def _is_anthropic(request: Request) -> bool:
         return False
     parts = [part for message in request.messages for part in message.parts]
     tools = given.get("tools", [])
+    # Anthropic takes system messages too. With no other sign of its form, they are OpenAI's.
+    roles = ("user", "assistant", *["system"] * bool(given.keys() & _ONLY_ANTHROPICS))
     return (
         all(m.keys() == {"role", "content"} for m in given["messages"])
-        and all(m["role"] in ("user", "assistant") for m in given["messages"])
+        and all(m["role"] in roles for m in given["messages"])
         and not any(part["type"] in _OPENAI_PARTS for part in parts)
         and all("input_schema" in t or t.get("type", "function") != "function" for t in tools)
         and not isinstance(given.get("tool_choice"), str)

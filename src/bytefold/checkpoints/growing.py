@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from bytefold.arguments import as_seed
 from bytefold.errors import BytefoldError, InputError, SaveError
 from bytefold.loading import Loadable, loaded
 
@@ -46,12 +47,11 @@ def grow_checkpoint(
 
     if rows not in ("mean", "random"):
         raise InputError(f'rows is {rows!r}; pass "mean" or "random"')
-    if not isinstance(seed, int):
-        raise InputError(f"seed is {seed!r}; pass a whole number")
+    seed = as_seed(seed)
     refuse_taken(output)
     plan = Plan(checkpoint, loaded(old), loaded(new))
     with _new_folder(output) as folder:
-        plan.write(folder, seed % 2**64 if rows == "random" else None)
+        plan.write(folder, seed if rows == "random" else None)
     names = [tensor.name for tensor in plan.tensors]
     return Growth(names, plan.before, plan.after, len(plan.spare), plan.left_out)
 

@@ -56,9 +56,8 @@ def refuse_reserved(checkpoint: Checkpoint, new: Vocabulary, spare: Collection[i
     """A row that the tokenizer lacks may yet be in use, such as one that stands for an image."""
     for section in _sections(checkpoint.config):
         for key, value in section.items():
-            ids = value if isinstance(value, list) else [value]
-            for id in ids if re.search(r"token_(id|index)$", key) else ():
-                if type(id) is int and id in spare:
+            for id in _ids(value) if re.search(r"token_(ids?|index)$", key) else ():
+                if id in spare:
                     raise InputError(
                         f"{new.shown(id)} would take row {id}, which {checkpoint.shown(CONFIG)} "
                         f"keeps for {key}. Extend a tokenizer that has that token."
@@ -109,14 +108,18 @@ def _stages(vocabulary: Vocabulary) -> object:
 
 
 def _roles(checkpoint: Checkpoint, new: Vocabulary) -> dict[str, str]:
-    ids = {
-        f"{role}_token": section.get(f"{role}_token_id")
+    return {
+        f"{role}_token": new.added[id].text
         for section in _sections(checkpoint.config)
         for role in _ROLES
+        for id in _ids(section.get(f"{role}_token_id"))[:1]
+        if id in new.added
     }
-    return {
-        role: new.added[id].text for role, id in ids.items() if type(id) is int and id in new.added
-    }
+
+
+def _ids(value: object) -> list[int]:
+    """A model that ends on several tokens lists them."""
+    return [id for id in (value if isinstance(value, list) else [value]) if type(id) is int]
 
 
 def _refuse_unlisted(

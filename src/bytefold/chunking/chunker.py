@@ -7,11 +7,12 @@ chunk's length of the text, which keeps the time linear.
 
 from __future__ import annotations
 
-import operator
+import math
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from bytefold import places
+from bytefold.arguments import as_str, whole
 from bytefold.chunking import breaks
 from bytefold.errors import InputError
 from bytefold.results import Chunk
@@ -34,8 +35,8 @@ class Chunker:
     ) -> None:
         self._encoder = tokenizer._encoder
         self._specials = tokenizer._specials(allowed_special, False)
-        self._max_tokens = _whole("max_tokens", max_tokens, 1)
-        self._overlap = _whole("overlap", overlap, 0)
+        self._max_tokens = whole("max_tokens", max_tokens, 1, math.inf)
+        self._overlap = whole("overlap", overlap)
         self._around = tokenizer.count("", add_special_tokens=add_special_tokens)
         self._room = self._max_tokens - self._around
         if self._room <= self._overlap:
@@ -47,7 +48,7 @@ class Chunker:
         self._characters_per_token = 4.0
 
     def truncate(self, text: str) -> str:
-        reach = self._reach(_checked(text), 0, self._room)
+        reach = self._reach(as_str("the text", text), 0, self._room)
         if reach == len(text):
             return text
         part = text[: reach + 1]
@@ -56,7 +57,7 @@ class Chunker:
 
     def split(self, text: str) -> Iterator[Chunk]:
         start = done = 0
-        while done < len(_checked(text)):
+        while done < len(as_str("the text", text)):
             if length := self._length(text, start, done - start):
                 chunk = self._chunk(text, start, start + length)
                 yield chunk
@@ -163,15 +164,3 @@ def _ever_fewer(candidates: Iterable[int]) -> Iterator[int]:
     for number, candidate in enumerate(candidates):
         if number < 8 or number.bit_count() == 1:
             yield candidate
-
-
-def _whole(name: str, value: Any, least: int) -> int:
-    if not hasattr(value, "__index__") or value < least:
-        raise InputError(f"{name} is {value!r}; it must be a whole number, {least} or more")
-    return operator.index(value)
-
-
-def _checked(text: object) -> str:
-    if not isinstance(text, str):
-        raise InputError(f"the text is a str, not {type(text).__name__}; read or decode it")
-    return text

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from weakref import WeakKeyDictionary
 
+from bytefold.arguments import as_str
 from bytefold.compiler import pipeline
 from bytefold.errors import BytefoldError, InputError
 from bytefold.explaining.models import Narrator, Told
@@ -56,7 +57,7 @@ def explain(
     add_special_tokens: bool,
     checkpoint: str | os.PathLike[str] | None,
 ) -> Explanation:
-    if len(text) > MOST_CHARACTERS:
+    if len(as_str("the text", text)) > MOST_CHARACTERS:
         raise InputError(
             f"the text has {len(text):,} characters, and at most {MOST_CHARACTERS:,} can be "
             "explained. Give a sentence or two; `bytefold show` lists the tokens of any text."

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Literal
 
 from bytefold.compiler.compiled import compile_spec
-from bytefold.errors import InputError
+from bytefold.errors import InputError, WrongType
 from bytefold.explaining import encoding
 from bytefold.explaining.corpus import SmallCorpus
 from bytefold.explaining.records import (
@@ -50,7 +50,7 @@ def explain(
     threads: int | None = None,
 ) -> Training:
     if isinstance(words, str):
-        raise InputError(f"words must be a list, as in [{words!r}]")
+        raise WrongType(f"words must be a list, as in [{words!r}]")
     sizes = [] if vocab_size is None else [vocab_size]
     trainer.check_limits(recipe, sizes, merges)
     if recipe.algorithm == "unigram":

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from bytefold.documents import reading as documents
-from bytefold.documents.reading import Document, File, Paths, Reading, Skipped
+from bytefold.documents.reading import Document, File, Reading, Skipped
 from bytefold.errors import InputError, warn
 from bytefold.measure import counters
 from bytefold.measure.tallying import Sums, Tallier
 from bytefold.tokenizer import AllowedSpecial
 
 if TYPE_CHECKING:
+    from bytefold.arguments import OneOrMorePaths
     from bytefold.measure.costly import CostlyWord, WordCensus
 
 #: Of one file's bad rows or records, this many are listed.
@@ -82,7 +82,7 @@ class Counts(NamedTuple):
 
 
 def count_files(
-    paths: Paths | str | os.PathLike[str],
+    paths: OneOrMorePaths,
     tokenizer: counters.Source = "o200k_base",
     *,
     reading: Reading | None = None,
@@ -100,15 +100,16 @@ def count_files(
     - `vendor`: for Claude and Gemini, send the text to the vendor's counting API.
     - `ray`: the address of a Ray cluster to count on, or "auto".
     """
+    from bytefold.arguments import as_paths, whole
+
+    costly_words = whole("--costly-words", costly_words)
     counter = counters.counter_for(
         tokenizer,
         vendor=vendor,
         allowed_special=allowed_special,
         add_special_tokens=add_special_tokens,
     )
-    found = documents.list_files(
-        [paths] if isinstance(paths, str | os.PathLike) else paths, reading
-    )
+    found = documents.list_files(as_paths(paths), reading)
     window = choose_window(context_window, tokenizer)
     counts = count_found(counter, found, reading or Reading(), window, costly_words, ray)
     failed = [str(each) for each in counts.skipped if each.failed]
@@ -117,10 +118,12 @@ def count_files(
 
 
 def choose_window(given: int | None, tokenizer: object) -> int | None:
-    if given is not None and given < 1:
-        raise InputError(f"a context window holds at least one token, not {given}")
-    if given is not None or not isinstance(tokenizer, str):
-        return given
+    if given is not None:
+        from bytefold.arguments import whole
+
+        return whole("--context-window", given, least=1)
+    if not isinstance(tokenizer, str):
+        return None
     from bytefold.measure.windows import window_of
 
     return window_of(tokenizer)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple, Protocol, runtime_checkable
 
-from bytefold.errors import InputError
+from bytefold.errors import InputError, WrongType
 from bytefold.loading import Loadable, load
 from bytefold.registry import closed_models
 from bytefold.tokenizer import AllowedSpecial, Tokenizer
@@ -117,5 +117,5 @@ def counter_for(
     if isinstance(source, Tokenizer):
         return LocalCounter(source, allowed_special, add_special_tokens)
     if not isinstance(source, Counter):
-        raise InputError(f"give a Tokenizer, a name or a path, not {type(source).__name__}")
+        raise WrongType(f"give a Tokenizer, a name or a path, not {type(source).__name__}")
     return source

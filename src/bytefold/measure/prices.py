@@ -137,6 +137,11 @@ def find_price(
     return Price(listed.name, source, price_list.date(), tiers, fee, changes_on)
 
 
+def tidy(number: float) -> float:
+    """Without the noise that floats leave in their last digits."""
+    return float(f"{number:.14g}")
+
+
 def _in_words(tier: Tier) -> str:
     known = {kind: rate for kind in _FLAGS if (rate := getattr(tier, kind)) is not None}
     return ", ".join(

@@ -6,12 +6,13 @@ import os
 import re
 from typing import NamedTuple
 
+#: A name that ends in one of these is a mistyped path, and not a model's.
+FILE_ENDINGS = (".json", ".model", ".tiktoken", ".txt", ".bpe")
 # Routers and clouds put their own words before a name, which then looks like a Hub id.
 _NAMES = {
-    "Anthropic": r"(?:anthropic[/:]|(?:\w+\.)?anthropic\.)?(claude(?:[-\d][\w.@:-]*)?)",
+    "Anthropic": r"(?:anthropic[/:]|(?:[\w-]+\.)?anthropic\.)?(claude(?:[-\d][\w.@:-]*)?)",
     "Google": r"(?:(?:google|gemini|models)[/:])?(gemini(?:[-\d][\w.@:-]*)?)",
 }
-_FILE_ENDINGS = (".json", ".model", ".tiktoken", ".txt", ".bpe")
 
 
 class ClosedModel(NamedTuple):
@@ -29,7 +30,7 @@ class ClosedModel(NamedTuple):
 
 def find(source: object) -> ClosedModel | None:
     """A file or a folder with such a name is the user's own tokenizer."""
-    if not isinstance(source, str) or source.endswith(_FILE_ENDINGS) or os.path.lexists(source):
+    if not isinstance(source, str) or source.endswith(FILE_ENDINGS) or os.path.lexists(source):
         return None
     return named(source)
 
@@ -37,5 +38,11 @@ def find(source: object) -> ClosedModel | None:
 def named(name: str) -> ClosedModel | None:
     for vendor, pattern in _NAMES.items():
         if found := re.fullmatch(pattern, name.lower(), re.ASCII):
-            return ClosedModel(vendor, found[1])
+            spelled = _as_at_anthropic(found[1]) if vendor == "Anthropic" else found[1]
+            return ClosedModel(vendor, spelled)
     return None
+
+
+def _as_at_anthropic(name: str) -> str:
+    """Bedrock adds -v1:0, Vertex has @ before the date, and OpenRouter writes 4.5 for 4-5."""
+    return re.sub(r"[@.]", "-", re.sub(r"-v\d+(:\d+)?(?=@|$)", "", name))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from bytefold.errors import BytefoldError, DownloadError, LoadError
 from bytefold.registry import finding
+from bytefold.registry.closed_models import FILE_ENDINGS
 
 _ADDRESS = r"(\w[\w.-]*/\w[\w.-]*)(?:@([\w./-]+))?(?::([\w.-]+(?:/\w[\w.-]*)*))?"
 
@@ -27,7 +28,7 @@ class Address(NamedTuple):
 def parse(source: str, revision: str | None) -> Address | None:
     """`None` also for what looks like a mistyped path, whose name should not leave the machine."""
     found = re.fullmatch(_ADDRESS, source, re.ASCII)
-    if not found or Path(found[1]).suffix in (".json", ".model", ".tiktoken", ".txt", ".bpe"):
+    if not found or found[1].endswith(FILE_ENDINGS):
         return None
     if not all(map(_stays_inside, filter(None, found.groups()))):
         return None

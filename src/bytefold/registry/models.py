@@ -13,7 +13,8 @@ _SIZES = ("ada", "babbage", "curie", "davinci")
 #: Families by encoding, each with the words that may follow it.
 FAMILIES = {
     "o200k_base": {
-        "gpt-5": "mini nano pro chat latest codex max spark search api instant thinking",
+        "gpt-5": "mini nano pro chat latest codex max spark search api instant thinking "
+        "sol terra luna cyber preview",
         "gpt-4.5": "preview",
         "gpt-4.1": "mini nano",
         "gpt-4o": "mini audio realtime search preview transcribe diarize tts latest",

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from bytefold import _core
+from bytefold.arguments import whole
 from bytefold.errors import InputError
 from bytefold.spec import Bpe, Spec, Unigram, WordPiece
 from bytefold.tokenizer import Tokenizer
 from bytefold.training import bpe, census, held_out
 from bytefold.training.census import Counted, Progress, silent
-from bytefold.training.recipe import Recipe, check_range
+from bytefold.training.recipe import Recipe
 from bytefold.training.results import Extension, Saving
 from bytefold.training.sources import Reader, Sources
 
@@ -27,7 +29,7 @@ def run(
 ) -> Extension:
     spec = tokenizer._compiled.spec()
     _check_has_merges(tokenizer.name, spec)
-    check_range("the number of merges", merges, 1)
+    whole("the number of merges", merges, 1, _core.MAX_ID)
     with_specials = tokenizer.with_special_tokens(special_tokens)
     added = [token.text for token in with_specials._compiled.spec().added_tokens]
     new_specials = added[len(spec.added_tokens) :]

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from bytefold import _core, patterns, steps
-from bytefold.errors import InputError, did_you_mean
+from bytefold.arguments import as_str, whole
+from bytefold.errors import InputError, WrongType, did_you_mean
 from bytefold.spec import AddedToken, Bpe, Spec, Step
 
 ALGORITHMS = ("bpe", "char-bpe", "sennrich", "unigram")
@@ -39,8 +39,10 @@ class Recipe:
     def __post_init__(self) -> None:
         _check_choice("algorithm", self.algorithm, ALGORITHMS)
         _check_choice("way to split digits", self.digits or "single", DIGITS)
-        check_range("the minimum count", self.min_count, 1, 2**40)
+        whole("the minimum count", self.min_count, 1, 2**40)
         check_range("the maximum token length", self.max_token_length, 1, 2**31)
+        if self.pattern is not None:
+            as_str("the pattern", self.pattern)
         if not 0 < self.coverage <= 1:
             raise InputError(f"coverage is {self.coverage}; it must be above 0 and at most 1")
         if self.algorithm == "bpe" and (self.byte_fallback or self.coverage < 1):
@@ -107,7 +109,7 @@ class Recipe:
 
     def _checked_specials(self) -> tuple[str, ...]:
         if isinstance(self.special_tokens, str):
-            raise InputError(f"special_tokens must be a list, as in [{self.special_tokens!r}]")
+            raise WrongType(f"special_tokens must be a list, as in [{self.special_tokens!r}]")
         texts = tuple(self.special_tokens)
         for text in texts:
             if not isinstance(text, str) or len(text) < 2 or not _is_unicode(text):
@@ -118,8 +120,8 @@ class Recipe:
 
 
 def check_range(what: str, value: int | None, least: int, most: int = _core.MAX_ID) -> None:
-    if value is not None and not least <= operator.index(value) <= most:
-        raise InputError(f"{what} is {value:,}; it must be from {least:,} to {most:,}")
+    if value is not None:
+        whole(what, value, least, most)
 
 
 def _check_choice(what: str, name: str, known: Iterable[str]) -> None:

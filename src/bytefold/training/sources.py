@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
+from bytefold.arguments import as_str
 from bytefold.documents import reading as documents
 from bytefold.documents.reading import BLOCK, File, Reading, Skipped, Stream
-from bytefold.errors import InputError
+from bytefold.errors import InputError, WrongType
 
 #: A file or folder, texts, or a table of word counts. In a list of sources, a str is one text.
 Source = os.PathLike[str] | Iterable[str] | Mapping[str, int]
@@ -38,7 +39,7 @@ class Reader:
         reading: Reading | None = None,
     ) -> None:
         if isinstance(sources, str | bytes):
-            raise InputError("wrap a text in a list, and a file's name in Path()")
+            raise WrongType("wrap a text in a list, and a file's name in Path()")
         self._sources: Iterable[Source] = (
             [sources] if isinstance(sources, os.PathLike | Mapping) else sources
         )
@@ -95,7 +96,7 @@ class Reader:
         elif isinstance(source, Iterable):
             yield from (Text(_blocks(text)) for text in source)
         else:
-            raise TypeError(f"a source must be a Path or texts, not {type(source).__name__}")
+            raise WrongType(f"a source must be a Path or texts, not {type(source).__name__}")
 
     def _skip(self, skipped: Skipped) -> None:
         if skipped.failed:
@@ -110,8 +111,7 @@ def _name(source: Source, number: int) -> str:
 
 
 def _blocks(text: object) -> list[str]:
-    if not isinstance(text, str):
-        raise TypeError(f"a text must be a str, not {type(text).__name__}")
+    text = as_str("a text", text)
     return (
         [text] if len(text) <= BLOCK else [text[n : n + BLOCK] for n in range(0, len(text), BLOCK)]
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from bytefold.arguments import whole
 from bytefold.errors import InputError
 from bytefold.training import held_out, trainer
 from bytefold.training.census import Progress, silent
@@ -26,7 +27,7 @@ def run(
     """Returns the sizes reached, and notes."""
     if not (sizes := sorted(set(sizes))):
         raise InputError("give at least one vocabulary size")
-    check_range("the width", width, 1)
+    whole("the width", width, 1)
     check_range("the model's size", model_size, 1, 10**18)
     texts = held_out.prepare(reader, to_measure)
     trained = trainer.run(recipe, reader, sizes, None, max_pieces, threads, progress)

@@ -54,6 +54,14 @@ class _Reply(NamedTuple):
     problem: str = ""
     data: Any = None
     wait: float | None = None
+    #: The x-should-retry of Anthropic and OpenAI, which overrules the status.
+    advice: str | None = None
+
+    @property
+    def may_pass(self) -> bool:
+        if self.advice in ("true", "false"):
+            return self.advice == "true"
+        return self.status in (0, 408, 409, 429) or self.status >= 500
 
 
 class Endpoint:
@@ -77,9 +85,8 @@ class Endpoint:
             tries += 1
             if reply.status == 200:
                 return reply.data
-            may_pass = reply.status in (0, 408, 409, 429) or reply.status >= 500
             pause = _FIRST_PAUSE * 2 ** (tries - 1) if reply.wait is None else reply.wait
-            if not may_pass or tries == _TRIES or time.monotonic() + pause + 1 > deadline:
+            if not reply.may_pass or tries == _TRIES or time.monotonic() + pause + 1 > deadline:
                 raise VendorError(self._explained(reply, tries))
             time.sleep(pause)
 
@@ -118,8 +125,9 @@ class Endpoint:
             data = json.loads(content)
         if response.status_code == 200:
             return _Reply(200, data=data)
-        problem = self._key.hide(_message(data))
-        return _Reply(response.status_code, problem, wait=_wait(response.headers, data))
+        problem, headers = self._key.hide(_message(data)), response.headers
+        wait, advice = _wait(headers, data), headers.get("x-should-retry")
+        return _Reply(response.status_code, problem, wait=wait, advice=advice)
 
     def _explained(self, reply: _Reply, tries: int) -> str:
         said = " ".join(reply.problem.split())[:_QUOTED].rstrip(".")
@@ -140,8 +148,10 @@ class Endpoint:
             return f"Check the model's name, and {self._url_variable} if it is set."
         if reply.status == 413:
             return "Count the text in smaller parts."
-        if reply.status in (408, 409, 429) or reply.status >= 500:
+        if reply.may_pass:
             return f"Try again in {reply.wait:,.0f} s." if reply.wait else "Try again later."
+        if reply.status in (402, 429):
+            return "Check the account's credit and limits."
         return "Check the model's name and the request."
 
 

@@ -31,8 +31,7 @@ def check_forecast(
     The result is false if either has changed. Give a model, a tokenizer or prices to check those
     in place of the locked ones.
     """
-    given = Terms(model, tokenizer, None, vendor, input_price, cached_price, output_price)
-    result = run(lock, given)
+    result = run(lock, Terms.among(locals()))
     errors.warn(result.notes)
     return result
 

@@ -3,56 +3,18 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from bytefold import errors
+from bytefold.arguments import OneOrMorePaths, as_paths, as_str, whole
 from bytefold.documents.reading import Document, Reading, Skipped, read_all
 from bytefold.errors import InputError
 from bytefold.measure.budget.counting import without_seller
-from bytefold.measure.budget.surveying import Progress, Surveyor, nothing_to_count
-from bytefold.measure.budget.terms import OneOrMorePaths, Terms, as_paths, whole
+from bytefold.measure.budget.results import Bill, Cost, Item
+from bytefold.measure.budget.surveying import Progress, Surveyor, failures, nothing_to_count
+from bytefold.measure.budget.terms import Terms
 from bytefold.measure.counters import Counter, Source
-from bytefold.measure.prices import Price
-
-
-@dataclass(frozen=True)
-class Bill:
-    """Tokens, and their cost in US dollars. The cached tokens are among the input tokens."""
-
-    requests: int
-    input_tokens: int
-    cached_tokens: int
-    output_tokens: int
-    input_cost: float
-    cached_cost: float
-    output_cost: float
-    cost: float
-    #: How many of the requests, with their answers, exceed the context window, if it is known.
-    over_context_window: int | None
-
-
-@dataclass(frozen=True)
-class Item(Bill):
-    #: None for a request that is not a file.
-    path: str | None
-    #: Where a row or record is in its file.
-    place: str
-
-
-@dataclass(frozen=True)
-class Cost:
-    model: str | None
-    #: None if nothing had to be counted.
-    tokenizer: str | None
-    price: Price
-    context_window: int | None
-    items: list[Item]
-    total: Bill
-    #: False where the counts are estimates, as some vendors' and some chat requests' are.
-    exact: bool
-    skipped: list[Skipped]
-    notes: list[str]
+from bytefold.measure.prices import tidy
 
 
 class Plan(NamedTuple):
@@ -98,19 +60,7 @@ def cost(
     tokens. A file that cannot be read is a warning, and is in the result's `skipped`.
     With `chat`, the files or the text hold chat requests in JSON, which may name the model.
     """
-    terms = Terms(
-        model=model,
-        tokenizer=tokenizer,
-        vendor=vendor,
-        input_price=input_price,
-        cached_price=cached_price,
-        output_price=output_price,
-        context_window=context_window,
-        prompt=prompt,
-        prompt_tokens=prompt_tokens,
-        cache_prompt=cache_prompt,
-        output_tokens=output_tokens,
-    )
+    terms = Terms.among(locals())
     result = run(terms, Plan(paths, text, input_tokens, chat, cached_tokens, requests, reading))
     errors.warn([*failures(result.skipped), *result.notes])
     return result
@@ -119,14 +69,14 @@ def cost(
 def run(terms: Terms, plan: Plan, progress: Progress | None = None) -> Cost:
     if sum(given is not None for given in (plan.paths, plan.text, plan.input_tokens)) != 1:
         raise InputError("give one of these: paths, --text or --input-tokens")
-    if not isinstance(plan.text, str | None):
-        raise InputError(f"the text must be a string, not {type(plan.text).__name__}")
+    if plan.text is not None:
+        as_str("the text", plan.text)
     requests = whole("--requests", plan.requests, least=1)
     cached_tokens = whole("--cached-tokens", plan.cached_tokens)
     if cached_tokens and terms.cache_prompt:
         raise InputError("give --cached-tokens or --cache-prompt, not both")
-    if terms.is_priced or not plan.chat:
-        # A missing rate is refused before the long work.
+    if terms.model or terms.input_price is not None or not plan.chat:
+        # A missing rate is refused before the long work, unless the requests are to name the model.
         terms.price.charge(cached_tokens, cached_tokens)
     found = _count_chat(terms, plan) if plan.chat else _count(terms, plan, progress)
     price, window, output = terms.price, terms.window, terms.output_tokens
@@ -219,7 +169,7 @@ def _count_chat(terms: Terms, plan: Plan) -> _Counted:
     skipped = [each for each in found if isinstance(each, Skipped)]
     if not counted:
         raise nothing_to_count(skipped)
-    names = list(dict.fromkeys(each.result.model for each in counted))
+    names = list(dict.fromkeys(each.result.tokenizer for each in counted))
     if model is None and terms.input_price is None:
         if len(names) > 1:
             raise InputError(
@@ -256,12 +206,3 @@ def _total(items: list[Item], has_window: bool) -> Bill:
         tidy(math.fsum(item.cost for item in items)),
         sum(item.over_context_window or 0 for item in items) if has_window else None,
     )
-
-
-def tidy(number: float) -> float:
-    """Without the noise that floats leave in their last digits."""
-    return float(f"{number:.14g}")
-
-
-def failures(skipped: list[Skipped]) -> list[str]:
-    return [str(each) for each in skipped if each.failed]

@@ -9,15 +9,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from bytefold import errors
+from bytefold.arguments import OneOrMorePaths, as_paths, as_seed, whole
 from bytefold.documents.reading import Reading
 from bytefold.errors import InputError
 from bytefold.measure.budget import future, locks
-from bytefold.measure.budget.cost import failures, tidy
 from bytefold.measure.budget.results import Forecast, Interval, Overflow, RuleOfThumb
 from bytefold.measure.budget.sampling import Estimate, Floats, Survey, student
-from bytefold.measure.budget.surveying import Progress, Surveyor
-from bytefold.measure.budget.terms import OneOrMorePaths, Terms, as_paths, whole
+from bytefold.measure.budget.surveying import Progress, Surveyor, failures
+from bytefold.measure.budget.terms import Terms
 from bytefold.measure.counters import Source
+from bytefold.measure.prices import tidy
 
 _VENDOR_SAMPLE = 100
 _SMALL_SAMPLE = 30
@@ -40,7 +41,7 @@ class Plan:
             self.volume = whole("--volume", self.volume, least=1)
         if self.sample is not None:
             self.sample = whole("--sample", self.sample, least=2)
-        self.seed = whole("--seed", self.seed)
+        self.seed = as_seed(self.seed)
         if not isinstance(self.margin, float) or not 0 < self.margin < 1:
             raise InputError(f"--margin must be between 0 and 1, as 0.05 is; not {self.margin!r}")
 
@@ -73,19 +74,7 @@ def forecast(
     `model` or a price; the other arguments are as for `cost`. `lock` is a file to write for
     `check_forecast`.
     """
-    terms = Terms(
-        model=model,
-        tokenizer=tokenizer,
-        vendor=vendor,
-        input_price=input_price,
-        cached_price=cached_price,
-        output_price=output_price,
-        context_window=context_window,
-        prompt=prompt,
-        prompt_tokens=prompt_tokens,
-        cache_prompt=cache_prompt,
-        output_tokens=output_tokens,
-    )
+    terms = Terms.among(locals())
     plan = Plan(as_paths(paths), reading or Reading(), volume, sample, seed, margin)
     result = run(terms, plan, lock)
     errors.warn([*failures(result.skipped), *result.notes])

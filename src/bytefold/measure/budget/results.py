@@ -1,4 +1,4 @@
-"""What `forecast` and `check_forecast` return. Money is in US dollars."""
+"""What `cost`, `forecast` and `check_forecast` return. Money is in US dollars."""
 
 from __future__ import annotations
 
@@ -9,6 +9,45 @@ from bytefold.documents.reading import Skipped
 from bytefold.measure.prices import Price
 
 Number = TypeVar("Number", int, float)
+
+
+@dataclass(frozen=True)
+class Bill:
+    """Tokens, and their cost in US dollars. The cached tokens are among the input tokens."""
+
+    requests: int
+    input_tokens: int
+    cached_tokens: int
+    output_tokens: int
+    input_cost: float
+    cached_cost: float
+    output_cost: float
+    cost: float
+    #: How many of the requests, with their answers, exceed the context window, if it is known.
+    over_context_window: int | None
+
+
+@dataclass(frozen=True)
+class Item(Bill):
+    #: None for a request that is not a file.
+    path: str | None
+    #: Where a row or record is in its file.
+    place: str
+
+
+@dataclass(frozen=True)
+class Cost:
+    model: str | None
+    #: None if nothing had to be counted.
+    tokenizer: str | None
+    price: Price
+    context_window: int | None
+    items: list[Item]
+    total: Bill
+    #: False where the counts are estimates, as some vendors' and some chat requests' are.
+    exact: bool
+    skipped: list[Skipped]
+    notes: list[str]
 
 
 @dataclass(frozen=True)

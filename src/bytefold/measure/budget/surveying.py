@@ -185,6 +185,10 @@ class Surveyor:
             )
 
 
+def failures(skipped: list[Skipped]) -> list[str]:
+    return [str(each) for each in skipped if each.failed]
+
+
 def nothing_to_count(skipped: list[Skipped]) -> InputError:
     if not skipped:
         return InputError(

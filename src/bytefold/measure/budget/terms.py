@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-import numbers
-import os
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import Any
 
+from bytefold.arguments import as_str, whole
 from bytefold.errors import InputError
 from bytefold.measure import prices
 from bytefold.measure.budget.counting import counter_for_model, listed_model
 from bytefold.measure.counters import Counter, Source
-
-OneOrMorePaths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-
-_MOST = 10**15
 
 
 @dataclass
@@ -37,17 +33,22 @@ class Terms:
 
     def __post_init__(self) -> None:
         self.notes: list[str] = []
-        for name, text in (("model", self.model or ""), ("prompt", self.prompt)):
-            if not isinstance(text, str):
-                raise InputError(f"the {name} must be a string, not {type(text).__name__}")
+        as_str("the prompt", self.prompt)
         if self.model is None:
             self.model = listed_model(self.tokenizer)
+        else:
+            as_str("the model", self.model)
         self.prompt_tokens = whole("--prompt-tokens", self.prompt_tokens)
         self.output_tokens = whole("--output-tokens", self.output_tokens)
         if self.context_window is not None:
             self.context_window = whole("--context-window", self.context_window, least=1)
         if self.cache_prompt and not (self.prompt or self.prompt_tokens):
             raise InputError("--cache-prompt needs a prompt: give --prompt or --prompt-tokens")
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> Terms:
+        """Of a function's arguments, those that are terms."""
+        return cls(**{f.name: arguments[f.name] for f in fields(cls) if f.name in arguments})
 
     @property
     def own_prices(self) -> dict[str, float]:
@@ -67,7 +68,7 @@ class Terms:
             output_price=self.output_price,
         )
         # A missing rate is refused before the long work.
-        price.charge(1, int(self.cache_prompt), self.output_tokens)
+        price.charge(1, bool(self.cache_prompt), self.output_tokens)
         if price.changes_on:
             self.notes.append(f"the listed price of {price.model} changes on {price.changes_on}")
         return price
@@ -93,17 +94,3 @@ class Terms:
     @property
     def cached_tokens(self) -> int:
         return self.added_tokens if self.cache_prompt else 0
-
-
-def whole(flag: str, number: object, least: int = 0) -> int:
-    if not isinstance(number, numbers.Integral) or not least <= int(number) <= _MOST:
-        raise InputError(f"{flag} must be a whole number from {least} to 10^15, not {number!r}")
-    return int(number)
-
-
-def as_paths(paths: OneOrMorePaths) -> list[str]:
-    several = [paths] if isinstance(paths, str | os.PathLike) else paths
-    try:
-        return [os.fsdecode(path) for path in several]
-    except TypeError:
-        raise InputError("give a path, or a list of paths") from None

@@ -10,18 +10,18 @@ from itertools import chain
 from typing import NamedTuple
 
 from bytefold import errors
+from bytefold.arguments import OneOrMorePaths, as_paths, as_seed, whole
 from bytefold.documents.reading import Reading, Skipped
 from bytefold.errors import InputError
-from bytefold.measure.budget.cost import failures, tidy
 from bytefold.measure.budget.counting import counter_for_model
-from bytefold.measure.budget.terms import OneOrMorePaths, as_paths, whole
+from bytefold.measure.budget.surveying import failures
 from bytefold.measure.comparison import aligning, entrants, languages, texts
 from bytefold.measure.comparison.entrants import Entrant, Models, Tokenizers
 from bytefold.measure.comparison.results import Comparison, Row, Variant
 from bytefold.measure.comparison.texts import Size, Text, Typed
 from bytefold.measure.comparison.variants import spellings
 from bytefold.measure.counters import Tally
-from bytefold.measure.prices import Price
+from bytefold.measure.prices import Price, tidy
 
 _DEFAULTS = ("o200k_base", "cl100k_base", "r50k_base")
 # With more languages than this, all of the table's tokenizers would be too many rows.
@@ -61,7 +61,7 @@ def compare(
     plan = Plan(paths, text, language, reference, align, together, variants, seed, reading)
     terms = Terms(tokenizers, models, vendor, None, input_price, output_price, context_window)
     result = run(plan, terms, answer_limit)
-    errors.warn(failures(result.skipped))
+    errors.warn([*failures(result.skipped), *result.notes])
     return result
 
 
@@ -142,7 +142,7 @@ def run(plan: Plan, terms: Terms, answer_limit: int | None) -> Comparison:
 
 
 def _count(plan: Plan, terms: Terms) -> _Counts:
-    found, seed = _Counts(), whole("--seed", plan.seed)
+    found, seed = _Counts(), as_seed(plan.seed)
     if plan.text is not None:
         given = texts.typed(plan.text)
     else:
@@ -164,8 +164,10 @@ def _count(plan: Plan, terms: Terms) -> _Counts:
 
     chosen = terms.entrants(_DEFAULTS[: 1 if len(given) > 1 or plan.variants else None])
     counters = []
+    # With no rank file among them, a pattern is refused as it is elsewhere.
+    with_pattern = [each for each in chosen if entrants.is_rank_file(each.source)] or chosen
     for entrant in chosen:
-        pattern = terms.pattern if entrants.is_rank_file(entrant.source) else None
+        pattern = terms.pattern if entrant in with_pattern else None
         counter, notes = counter_for_model(entrant.model, entrant.source, terms.vendor, pattern)
         counters.append(counter)
         found.notes += notes

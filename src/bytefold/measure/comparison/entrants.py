@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from bytefold.errors import InputError
+from bytefold.arguments import as_str
 from bytefold.measure import prices
 from bytefold.measure.budget.counting import listed_model, tokenizer_of, unknown_tokenizer
 from bytefold.measure.counters import Source
@@ -43,8 +43,7 @@ def gather(
     entrants = [enter(_name_of(source), source, None) for source in _several(tokenizers)]
     pairs = models if isinstance(models, Mapping) else dict.fromkeys(_several(models))
     for model, source in pairs.items():
-        if not isinstance(model, str):
-            raise InputError(f"a model is a name, not {type(model).__name__}")
+        model = as_str("a model", model)
         if (source := tokenizer_of(model) if source is None else source) is None:
             raise unknown_tokenizer(model, f"Name its file or Hub id, as in -m {model}=PATH.")
         entrants.append(enter(model, source, model))

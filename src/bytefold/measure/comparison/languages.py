@@ -8,6 +8,7 @@ import unicodedata
 from importlib.resources import files
 from typing import Any, NamedTuple
 
+from bytefold.arguments import as_str
 from bytefold.errors import InputError, LoadError, did_you_mean
 from bytefold.measure.budget.counting import TWINS
 from bytefold.measure.comparison.texts import Size
@@ -56,9 +57,7 @@ def find(name: str) -> list[Language]:
     >>> [language.code for name in ("tr", "chinese", "pt-BR") for language in find(name)]
     ['tur_Latn', 'zho_Hans', 'zho_Hant', 'por_Latn']
     """
-    if not isinstance(name, str):
-        raise InputError(f"a language is a code or a name, not {type(name).__name__}")
-    if name.lower() == "all":
+    if as_str("a language", name).lower() == "all":
         return everything()
     known: dict[str, list[Language]] = {}
     for language in everything():

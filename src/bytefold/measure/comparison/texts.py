@@ -9,7 +9,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from bytefold.documents.reading import Document, Reading, Skipped, describe, read_all
-from bytefold.errors import InputError
+from bytefold.errors import InputError, WrongType
 from bytefold.measure.budget.surveying import nothing_to_count
 from bytefold.measure.words import count_words, lacks_spaces
 
@@ -42,7 +42,7 @@ def typed(text: Typed) -> list[Text]:
     elif isinstance(text, Sequence):
         text = {f"text {number}": each for number, each in enumerate(text, 1)}
     if not isinstance(text, Mapping) or not all(isinstance(each, str) for each in text.values()):
-        raise InputError("the text must be a string, a list of strings, or strings by name")
+        raise WrongType("the text must be a string, a list of strings, or strings by name")
     return _filled([Text(str(name), [Document(name, each)]) for name, each in text.items()])
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from bytefold.errors import InputError
+from bytefold.arguments import as_str
 from bytefold.loading import Loadable, loaded
 from bytefold.tokenizer import AllowedSpecial
 
@@ -27,7 +27,7 @@ def diff(
     """
     from bytefold.measure.prompts import diffing
 
-    _check_texts(a, b)
+    a, b = as_str("a prompt", a), as_str("a prompt", b)
     return diffing.diff(loaded(tokenizer), a, b, allowed_special, add_special_tokens)
 
 
@@ -40,11 +40,5 @@ def check(tokenizer: Loadable, text: str, allowed_special: AllowedSpecial = ()) 
     """
     from bytefold.measure.prompts import checking
 
-    _check_texts(text)
+    text = as_str("a prompt", text)
     return checking.check(loaded(tokenizer), text, allowed_special)
-
-
-def _check_texts(*texts: object) -> None:
-    for text in texts:
-        if not isinstance(text, str):
-            raise InputError(f"a prompt is a str, not {type(text).__name__}; read or decode it")
