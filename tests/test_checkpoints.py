@@ -242,6 +242,14 @@ def test_a_learned_token_starts_from_its_old_pieces(model, out, tmp_path, algori
         assert np.allclose(weights(out)[EMBEDDING][id], before[pieces].mean(0))
 
 
+def test_a_bare_bert_has_buffers_beside_its_embedding(model, out, old, new):
+    words = "embeddings.word_embeddings.weight"
+    tensors = load_file(make(model, {words: MATRIX}) / "model.safetensors")
+    tensors["embeddings.position_ids"] = np.arange(9)[None]
+    save_file(tensors, model / "model.safetensors")
+    assert grow_checkpoint(model, old, new, out).tensors == [words]
+
+
 def test_random_rows_follow_the_seed_and_look_like_the_old(model, tmp_path, old):
     before = weights(make(model))[EMBEDDING]
     many = old.with_special_tokens([f"<{n}>" for n in range(2000)])

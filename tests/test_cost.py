@@ -120,6 +120,13 @@ def test_an_own_output_price_goes_with_the_model_that_requests_name():
     assert (found.model, found.total.output_cost) == ("gpt-4o", 0.001)
 
 
+def test_a_models_name_as_a_router_or_its_api_spells_it():
+    routed = bytefold.cost(text=json.dumps(HELLO), chat=True, model="openrouter:openai/gpt-4o")
+    assert (routed.total.input_tokens, routed.price.model) == (9, "openrouter:openai/gpt-4o")
+    price = bytefold.cost(input_tokens=1, model="models/gemini-2.5-flash").price
+    assert price.model == "google:gemini-2.5-flash"
+
+
 def test_requests_to_several_models_are_not_priced_as_one(run):
     write({"r.json": json.dumps([HELLO, HELLO | {"model": "gpt-4"}])})
     assert "several models" in run("cost", "--chat", "r.json", status=1)[1]

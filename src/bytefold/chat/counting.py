@@ -75,6 +75,7 @@ class ChatCounter:
         return self._by_name[name].count(request)
 
     def _method(self, model: Loadable) -> _Method:
+        model = _as_at_openai(model)
         if self._vendor and (closed := closed_models.find(model) or _of_openai(model)):
             from bytefold.chat.vendor_forms import Vendor
 
@@ -96,6 +97,14 @@ def _template(tokenizer: Tokenizer) -> _Method:
     from bytefold.chat.template import Template
 
     return Template(tokenizer)
+
+
+def _as_at_openai(model: Loadable) -> Loadable:
+    """Routers write openai/gpt-4o, which is no Hub id, though openai/gpt-oss-20b is."""
+    if not isinstance(model, str) or os.path.lexists(model):
+        return model
+    name = model.removeprefix("openai/")
+    return name if _of_openai(name) else model
 
 
 def _of_openai(model: Loadable) -> tuple[str, str] | None:

@@ -18,7 +18,7 @@ def _modules(anywhere: str, outermost: str) -> re.Pattern[str]:
     return re.compile(
         rf"(?:(?:.*\.)?(?:{'|'.join(anywhere.split())})"
         rf"|(?:language_model\.|model\.)?(?:{'|'.join(outermost.split())}))"
-        r"\.\w+"
+        r"\.(?!position_ids|token_type_ids)\w+"  # Those two are buffers of a bare BERT.
     )
 
 

@@ -36,8 +36,9 @@ class Listed(NamedTuple):
 
 def find(name: str) -> Listed | None:
     provider, bare = split(name)
-    sellers = [provider] if provider else _makers(bare.lower())
-    return next((found for seller in sellers if (found := _sold_by(seller, bare.lower()))), None)
+    bare = re.sub("^models/(?=gemini)", "", bare.lower())  # As Google's API spells it.
+    sellers = [provider] if provider else _makers(bare)
+    return next((found for seller in sellers if (found := _sold_by(seller, bare))), None)
 
 
 def split(name: str) -> tuple[Provider | None, str]:

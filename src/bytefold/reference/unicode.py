@@ -6,13 +6,8 @@ characters that were in Unicode 8 and have not changed since.
 
 from functools import cache
 
-from bytefold.errors import missing_extra
-
-try:
-    import regex
-    import unicodedata2
-except ImportError as error:
-    raise missing_extra("reference") from error
+import regex
+import unicodedata2  # Only the tests reach this module, and it comes with them.
 
 #: `\s`. Python's own idea of white space has four more controls.
 WHITE = "".join(c for c in map(chr, range(0x3001)) if c.isspace() and c not in "\x1c\x1d\x1e\x1f")

@@ -20,7 +20,7 @@ def counter_for_model(
     chosen = own if tokenizer is None else tokenizer
     if chosen is None:
         raise unknown_tokenizer(
-            str(model), "Name its file or Hub id with -t (in Python, tokenizer=)."
+            str(model), "Name its encoding, file or Hub id with -t (in Python, tokenizer=)."
         )
     counter = counter_for(chosen, vendor=vendor, pattern=pattern)
     notes = list(counter.notes)

@@ -45,7 +45,7 @@ def gather(
     for model, source in pairs.items():
         model = as_str("a model", model)
         if (source := tokenizer_of(model) if source is None else source) is None:
-            raise unknown_tokenizer(model, f"Name its file or Hub id, as in -m {model}=PATH.")
+            raise unknown_tokenizer(model, f"Name it, as in -m {model}=TOKENIZER.")
         entrants.append(enter(model, source, model))
     return _told_apart(entrants)
 
