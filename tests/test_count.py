@@ -137,7 +137,7 @@ def test_a_model_gives_its_context_window():
         counts = count_files("a.jsonl", "gpt-4o", reading=Reading(field="t"))
         assert (counts.context_window, counts.files[0].texts) == (128_000, 2)
     assert (counts.files[0].context_share, counts.total.context_share) == (3 / 128e3, 4 / 128e3)
-    with pytest.raises(bytefold.InputError, match="at least one token"):
+    with pytest.raises(bytefold.InputError, match="at least 1"):
         count_files("a.jsonl", context_window=0)
 
 
