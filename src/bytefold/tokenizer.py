@@ -320,17 +320,13 @@ class Tokenizer(_core.QuickCalls):
         >>> chat.encode("<|user|>hello<|endoftext|>", allowed_special="all")
         [50257, 31373, 50256]
         """
-        from dataclasses import replace
+        from bytefold import new_specials
 
-        from bytefold.spec import AddedToken
-
-        texts = [text for text in _token_texts(tokens) if text not in self.special_tokens]
+        texts = [text for text in new_specials.listed(tokens) if text not in self.special_tokens]
         if not texts:
             return self
-        spec = self._compiled.spec()
-        _refuse_ordinary(texts, spec, self.name)
-        added = (AddedToken(text, id) for id, text in enumerate(texts, self.vocab_size))
-        return self._extended(replace(spec, added_tokens=(*spec.added_tokens, *added)))
+        spec = new_specials.added(self._compiled.spec(), texts, self.vocab_size, self.name)
+        return self._extended(spec)
 
     def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         """Writes a file that gives the same ids, or raises `SaveError` and writes nothing.
@@ -405,43 +401,6 @@ class Tokenizer(_core.QuickCalls):
         source = [state["fingerprint"], state["spec"] | {"model": None}]
         compiled = compile_once(source, lambda: Spec.from_data(state["tokens"], state["spec"]))
         Tokenizer.__init__(self, state["name"], compiled)
-
-
-def _token_texts(tokens: Iterable[str]) -> list[str]:
-    """In order, each once."""
-    if isinstance(tokens, str | bytes) or not isinstance(tokens, Iterable):
-        raise InputError(f"special tokens must come in a list, as in [{tokens!r}]")
-    if isinstance(tokens, set | frozenset):
-        raise InputError("a set has no order, so the ids would differ between runs; pass a list")
-    if isinstance(tokens, Mapping):
-        raise InputError("new special tokens take the next free ids; pass a list of their texts")
-    texts = list(tokens)
-    for text in texts:
-        if not isinstance(text, str) or not text or any("\ud800" <= c <= "\udfff" for c in text):
-            raise InputError(f"a special token must be valid text, and not empty; {text!r} is not")
-    return list(dict.fromkeys(texts))
-
-
-def _refuse_ordinary(texts: list[str], spec: Spec, name: str) -> None:
-    """tokenizers would give such a text the ordinary token's id, or stop finding that token."""
-    from bytefold.byte_letters import to_letters
-
-    ids = {token: id for id, token in spec.tokens.items()}
-    if spec.byte_level:
-        ids = {to_letters(token).encode(): id for token, id in ids.items()} | ids
-    ordinary = [token for token in spec.added_tokens if not token.special]
-    ids |= {token.text.encode(): token.id for token in ordinary}
-    cure = "Choose another spelling, such as <|name|>."
-    for text in texts:
-        if (id := ids.get(text.encode())) is not None:
-            raise InputError(f"{text!r} is already the ordinary token {id} of {name}. {cure}")
-        ends = tuple(text[at:] for at in range(1, len(text)))
-        for other in (token.text for token in ordinary if not token.normalized):
-            if other in text or other.startswith(ends):
-                raise InputError(
-                    f"{text!r} would hide the ordinary token {other!r} of {name}, and so change "
-                    f"the ids of plain text. {cure}"
-                )
 
 
 def _checked(threads: int | None) -> int | None:
