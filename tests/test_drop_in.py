@@ -6,6 +6,7 @@ import subprocess
 import sys
 import textwrap
 
+import numpy as np
 import pytest
 import requests
 import texts
@@ -159,6 +160,16 @@ def test_the_constructor_refuses_alike(change):
     arguments = {"pat_str": ".", "mergeable_ranks": tiny_ranks(), "special_tokens": {}} | change
     refusals = [outcome(lambda m: m.Encoding("x", **arguments), module) for module in (ours, real)]
     assert issubclass(*refusals)
+
+
+@pytest.mark.parametrize("module", [ours, real])
+@pytest.mark.parametrize("allowed", ["all", {"<a>", "<b>"}])
+def test_special_tokens_are_taken_as_they_are_at_the_start(module, allowed):
+    specials = {"<a>": np.int64(300)}
+    made = module.Encoding("x", pat_str=".", mergeable_ranks=tiny_ranks(), special_tokens=specials)
+    specials["<b>"] = 301
+    assert made.encode("<a><b>", allowed_special=allowed) == [300, *b"<b>"]
+    assert outcome(made.encode_single_token, "<b>") is KeyError
 
 
 def test_a_vocabulary_without_all_bytes_fails_only_on_text_that_needs_them():

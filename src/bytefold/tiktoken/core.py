@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import operator
 from collections.abc import Collection, Iterable, Sequence, Set
 from functools import cached_property, lru_cache
 from itertools import count
@@ -47,7 +48,8 @@ class Encoding:
         missing = [bytes([byte]) for byte in range(256) if bytes([byte]) not in mergeable_ranks]
         free = (id for id in count(last_rank + 1) if id not in special_tokens.values())
         stand_ins = dict(zip(missing, free, strict=False))
-        spec = to_spec({**mergeable_ranks, **stand_ins}, pat_str, special_tokens)
+        specials = {text: operator.index(id) for text, id in special_tokens.items()}
+        spec = to_spec({**mergeable_ranks, **stand_ins}, pat_str, specials)
         self._start(name, pat_str, compile_spec(spec), largest)
         self._mergeable_ranks, self._special_tokens = mergeable_ranks, special_tokens
         self._stand_ins = frozenset(stand_ins.values())
@@ -63,6 +65,8 @@ class Encoding:
         self.max_token_value = max_token_value
         self._encoder = compiled.encoder
         self._pat_str = pat_str
+        # Callers may change `_special_tokens`, and as in tiktoken, that must change no id.
+        self._special_ids = compiled.special_tokens
         self._special_tokens = dict(compiled.special_tokens)
         self._special_token_values = set(compiled.special_tokens.values())
         self._stand_ins = frozenset()
@@ -140,7 +144,7 @@ class Encoding:
         try:
             return self._rank(token)
         except KeyError:
-            special = self._special_tokens.get(token.decode(errors="surrogateescape"))
+            special = self._special_ids.get(token.decode(errors="surrogateescape"))
             if special is None:
                 raise
             return special
@@ -256,7 +260,7 @@ class Encoding:
 
     @cached_property
     def _all_specials(self) -> _core.Specials:
-        return _finder(frozenset(self._special_tokens.items()))
+        return _finder(frozenset(self._special_ids.items()))
 
     def _screen(
         self, texts: list[str], allowed: _Allowed, disallowed: _Disallowed
@@ -276,8 +280,9 @@ class Encoding:
             return self._all_specials
         if not allowed:
             return _NO_SPECIALS
+        ids = self._special_ids
         return _finder(
-            frozenset((t, self._special_tokens[t]) for t in self.special_tokens_set & allowed)
+            frozenset((t, ids[t]) for t in self.special_tokens_set & allowed if t in ids)
         )
 
     def _rank(self, token: bytes) -> int:
