@@ -6,6 +6,7 @@ After a deliberate change: python tests/test_surface.py > tests/surface.txt
 import dataclasses
 import importlib
 import inspect
+import json
 import pkgutil
 import re
 import sys
@@ -14,16 +15,22 @@ from pathlib import Path
 
 import click
 import pytest
+import replies
 
 import bytefold
+from bytefold import tiktoken
 from bytefold.cli import cli
 from bytefold.cli.explain import _explain_training
 from bytefold.playground.api import Api
 
-DOCS = Path(__file__).parents[1] / "docs"
+ROOT = Path(__file__).parents[1]
+DOCS = ROOT / "docs"
 COMMANDS = {name: cli.get_command(None, name) for name in cli.list_commands(None)}
 COMMANDS["explain --train"] = _explain_training
 PUBLIC = {name: getattr(bytefold, name) for name in bytefold.__all__}
+PROTOCOLS = {"__call__", "__getitem__", "__iter__", "__len__"}
+#: Objects whose keys are data.
+MAPPINGS = {"added_tokens", "cause_names", "prices", "special_tokens"}
 
 
 def signature(function):
@@ -35,7 +42,7 @@ def signature(function):
 def members(kind):
     bases = filter(is_ours, reversed(kind.__mro__))
     own = {name: each for base in bases for name, each in vars(base).items()}
-    return {name: each for name, each in sorted(own.items()) if not name.startswith("_")}
+    return {name: own[name] for name in sorted(own) if name[0] != "_" or name in PROTOCOLS}
 
 
 def is_ours(kind):
@@ -44,6 +51,12 @@ def is_ours(kind):
 
 def is_record(kind):
     return is_ours(kind) and (dataclasses.is_dataclass(kind) or issubclass(kind, tuple | dict))
+
+
+def fields_of(kind):
+    return dict(
+        each for base in kind.__mro__[::-1] for each in inspect.get_annotations(base).items()
+    )
 
 
 def records_in(annotation, module):
@@ -70,9 +83,7 @@ def results(path, annotation, module, seen):
             yield f"  {path}: as {seen[kind]}"
             continue
         seen[kind] = path
-        fields = {}
-        for base in kind.__mro__[::-1]:
-            fields |= inspect.get_annotations(base)
+        fields = fields_of(kind)
         extras = [name for name, each in members(kind).items() if isinstance(each, property)]
         yield f"  {path}: {', '.join([*fields, *extras])}"
         for name, inner in fields.items():
@@ -90,6 +101,7 @@ def python():
             yield f"{name}: {', '.join(base.__name__ for base in thing.__bases__)}"
         elif is_record(thing):
             yield name + signature(thing)
+            yield from (f"  .{extra}" for extra in members(thing) if extra not in fields_of(thing))
         else:
             is_made_by_users = name not in ("Batch", "Decoder", "Tokenizer")
             yield name + signature(thing) * is_made_by_users
@@ -106,18 +118,77 @@ def commands():
             yield f"  {called} {choices}".rstrip()
 
 
-def routes():
-    for name, route in members(Api).items():
-        yield f"/api/{name}{signature(route)}"
+def shape(value):
+    """The keys of an object, or of all the objects in a list, each with its own shape."""
+    merged = {}
+    for each in value if isinstance(value, list) else [value]:
+        if isinstance(each, dict):
+            merged |= {key: inner for key, inner in each.items() if not merged.get(key)}
+    return {key: {} if key in MAPPINGS else shape(merged[key]) for key in sorted(merged)}
+
+
+def keys(path, value, seen):
+    """An object with the shape of an earlier one goes by that one's path."""
+    if not (found := shape(value)):
+        return
+    if (first := seen.setdefault(repr(found), path)) != path:
+        yield f"  {path}: as {first}"
+        return
+    yield f"  {path}: {', '.join(found)}"
+    for key, inner in found.items():
+        yield from keys(f"{path}.{key}", inner, seen)
+
+
+def data():
+    seen = {}
+    with replies.among_inputs():
+        for name in replies.COMMANDS:
+            yield f"bytefold {name} --json"
+            reply = json.loads(replies.printed(name, "--json"))
+            yield from keys(name.replace(" ", ""), reply, seen)
+            if "--csv" in options(name.split()[0]):
+                yield f"  --csv: {replies.printed(name, '--csv').splitlines()[0]}"
+        yield "Shards.manifest"
+        yield from keys("manifest", bytefold.Shards("shards").manifest, seen)
+        for name, reply in replies.of_routes().items():
+            takes = "?name=&encoding=" if name == "read" else signature(members(Api)[name])
+            yield f"/api/{name}{takes}"
+            yield from keys(f"/{name}", reply, seen)
+
+
+def options(name):
+    return {flag for each in COMMANDS[name].params for flag in each.opts}
+
+
+def settings():
+    source = "".join(path.read_text("utf-8") for path in ROOT.glob("src/**/*.py"))
+    yield from sorted(set(re.findall(r"\bBYTEFOLD_[A-Z_]+", source)))
+    project = (ROOT / "pyproject.toml").read_text("utf-8")
+    extras = project.split("[project.optional-dependencies]")[1].split("\n[")[0]
+    yield from (f"bytefold[{name}]" for name in re.findall(r"^(\w+) =", extras, re.MULTILINE))
+    yield f"bytefold.tiktoken: {', '.join(tiktoken.__all__)}"
 
 
 def surface():
-    return "\n\n".join("\n".join(part) for part in (python(), commands(), routes())) + "\n"
+    parts = python(), commands(), data(), settings()
+    return "\n\n".join("\n".join(part) for part in parts) + "\n"
 
 
 def test_the_surface_is_as_listed():
     listed = Path(__file__).with_name("surface.txt").read_text("utf-8")
     assert surface().splitlines() == listed.splitlines()
+
+
+def test_no_reply_is_left_out_of_the_surface():
+    assert {name for name in COMMANDS if "--json" in options(name)} <= set(replies.COMMANDS)
+    assert set(members(Api)) == set(replies.ROUTES)
+
+
+def test_nothing_else_looks_public(load):
+    assert [name for name in dir(bytefold) if name[0] != "_"] == sorted(PUBLIC)
+    gpt2, shards = load("gpt2"), bytefold.Shards(ROOT / "tests/data/shards/npy")
+    for thing in (gpt2, gpt2.decoder(), shards, bytefold.ArrowEncoder(gpt2)):
+        assert {name for name in dir(thing) if name[0] != "_"} <= set(members(type(thing)))
 
 
 def test_no_module_hides_a_public_name():
@@ -132,9 +203,10 @@ def test_each_command_has_an_example_and_is_in_the_manual(name):
 
 
 def test_each_public_name_is_in_the_manual():
+    listed = re.findall(r"^\| \[`(\w+)", (DOCS / "api.md").read_text("utf-8"), re.MULTILINE)
+    assert sorted(listed) == sorted([*PUBLIC, "__version__", "tiktoken"])
     page = (DOCS / "python.md").read_text("utf-8")
-    names = [*PUBLIC, *members(bytefold.Tokenizer)]
-    assert [name for name in names if not re.search(rf"[`[]{name}\b", page)] == []
+    assert [name for name in members(bytefold.Tokenizer) if f"\n| `{name}" not in page] == []
 
 
 if __name__ == "__main__":

@@ -109,4 +109,4 @@ if not TYPE_CHECKING:
         return getattr(import_module(f"bytefold.{_HOMES[name]}"), name)
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__})
+        return [*__all__, *(name for name in globals() if name.startswith("__"))]
