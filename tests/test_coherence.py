@@ -54,6 +54,12 @@ def test_numbers_are_taken_as_they_are_printed(run):
     assert run(*train, "--coverage", "99%") == run(*train, "--coverage", "0.99") != run(*train)
 
 
+def test_info_takes_its_tokenizer_either_way(run):
+    assert run("info", "gpt2") == run("info", "-t", "gpt2") != run("info")
+    assert "not both" in run("info", "gpt2", "-t", "gpt2", status=2)[1]
+    assert "use -t gpt2" in run("vocab", "gpt2", status=1)[1]
+
+
 def test_a_model_where_there_is_no_price(run):
     assert "with -t" in run("count", "-m", "gpt-4o", status=2)[1]
 

@@ -9,6 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import texts
 
+import bytefold
+from bytefold.documents import pdf
+
 DOCUMENTS = [texts.mixed(seed, 5_000 * (seed % 20)) for seed in range(40)]
 unix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and POSIX signals")
 
@@ -17,6 +20,27 @@ def test_threads_share_a_tokenizer(load):
     tok = load("o200k_base")
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(tok.encode, DOCUMENTS)) == list(map(tok.encode, DOCUMENTS))
+
+
+def test_threads_that_load_at_once_leave_one_whole_image(tmp_path, monkeypatch):
+    trained = bytefold.train([DOCUMENTS[:2]], merges=400)
+    trained.save(tmp_path / "a.json")
+    monkeypatch.setenv("BYTEFOLD_CACHE_DIR", str(tmp_path / "cache"))
+    with ThreadPoolExecutor(8) as pool:
+        loaded = list(pool.map(bytefold.load, [tmp_path / "a.json"] * 16))
+    assert [tok.encode(DOCUMENTS[2]) for tok in loaded] == [trained.encode(DOCUMENTS[2])] * 16
+    assert sum(path.is_file() for path in (tmp_path / "cache/compiled").rglob("*")) == 1
+
+
+@unix_only
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_child_can_read_a_pdf_though_a_thread_was_reading_one():
+    pdf._LOCK.acquire()
+    threading.Timer(0.1, pdf._LOCK.release).start()
+    child = multiprocessing.get_context("fork").Process(target=lambda: sys.exit(pdf._LOCK.locked()))
+    child.start()
+    child.join()
+    assert child.exitcode == 0
 
 
 def send_counts(tok, pipe):

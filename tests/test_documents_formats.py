@@ -123,6 +123,24 @@ def test_office_files_that_explode_are_refused(monkeypatch):
     assert "compression bomb" in refusal("a.xlsx", large)
 
 
+def test_tables_that_explode_are_refused(monkeypatch):
+    repeats = pa.table({"text": ["all work " * 3000] * 100})
+    files = {
+        "a.xlsx": workbook(one=[["text"], *[{"XFD": 1}] * 9]),
+        "a.parquet": saved(lambda file: pq.write_table(repeats, file)),
+        "b.parquet": saved(lambda file: pq.write_table(pa.table({"text": pa.nulls(10**5)}), file)),
+    }
+    monkeypatch.setattr(compressed, "_STREAM_LIMITS", (10**6, 100))
+    for name, content in files.items():
+        assert "over 100 times its size" in read(name, content, field="text")[1]
+
+
+def test_a_sheet_ends_at_excels_last_row(monkeypatch):
+    far = edited(workbook(one=[["a"]]), "xl/worksheets/sheet2.xml", b'r="1"', b'r="9999999999"')
+    monkeypatch.setattr("bytefold.documents.xlsx._MOST_ROWS", 1000)
+    assert "over 1,000 rows" in refusal("a.xlsx", far)
+
+
 def test_entities_that_explode_are_refused():
     entities = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(10))
     start = f'<!DOCTYPE d [<!ENTITY e0 "ha">{entities}]><w:document'.encode()
@@ -160,6 +178,9 @@ def test_html():
     assert read("a.html", page.encode("cp1254")) == ([shown], "", "")
     assert "made by scripts" in read("a.html", "<title>App</title><script>go()</script>")[1]
     assert "never closed" in read("a.html", "<p>a<!-- b<p>c")[1]
+    assert "never closed" in read("a.html", "<p>a" + "<a " * 30_000)[1]
+    long_tag = f"a<br><br><br>b<img src='{'x' * 2_000_000}'><td><td>c"
+    assert read("a.html", long_tag) == (["a\n\n\nb\t\tc"], "", "")
 
 
 def test_parquet():

@@ -328,8 +328,9 @@ def test_the_width_follows_the_vocabulary(size, format, dtype):
         ({"shard_size": 0}, "at least 1"),
         ({"shard_size": 2**31, "format": "llmc"}, "at most"),
         ({"validation": float("nan")}, "below 1"),
-        ({"seed": -1}, "from 0"),
-        ({"threads": 0}, "1 or more"),
+        ({"shard_size": 1e8}, "a whole number"),
+        ({"seed": -1}, "at least 0"),
+        ({"threads": 0}, "at least 1"),
         ({"paths": "missing.jsonl"}, "missing.jsonl: no such file"),
         ({"paths": "-"}, "pipe"),
         ({"paths": []}, "no files"),
@@ -400,6 +401,14 @@ def test_urls(pack, texts_in):
         store.gives_ranges = False
         with pytest.raises(InputError, match="gives no ranges"):
             pack(f"{store.url}/a.jsonl", "other")
+
+
+def test_a_url_that_is_replaced_during_the_run_is_noticed(pack, texts_in):
+    with Store({"/a.jsonl": as_lines(["old"])}) as store:
+        store.before_reply = lambda _: store.files.update({"/a.jsonl": as_lines(["newer"])})
+        with pytest.raises(InputError, match=r"a\.jsonl: it changed while it was read"):
+            pack(f"{store.url}/a.jsonl")
+        assert texts_in(pack(f"{store.url}/a.jsonl")) == ["newer"]
 
 
 @pytest.mark.parametrize(

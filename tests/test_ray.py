@@ -16,7 +16,10 @@ from test_cli import run
 
 import bytefold
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Ray's clusters need Linux")
+pytestmark = pytest.mark.skipif(
+    sys.platform != "linux" or sys.version_info >= (3, 15),
+    reason="Ray's clusters need Linux, and Ray an older Python",
+)
 TEXTS = documents(900)
 
 

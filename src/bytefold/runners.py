@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from bytefold import _core
+from bytefold.arguments import whole
 from bytefold.errors import BytefoldError, InputError, missing_extra
 
 S = TypeVar("S")
@@ -73,9 +74,8 @@ def runner_for(
     ray: str | None, threads: int | None = None
 ) -> contextlib.AbstractContextManager[Runner]:
     """Leaving the context stops the tasks that still run, or in the caller's Ray session waits."""
-    if threads is not None and threads < 1:
-        raise InputError(f"threads is {threads}; pass 1 or more, or None to use every core")
-    return contextlib.closing(_Local(threads or _cores())) if ray is None else _cluster(ray)
+    threads = _cores() if threads is None else whole("threads", threads, 1)
+    return contextlib.closing(_Local(threads)) if ray is None else _cluster(ray)
 
 
 def _cores() -> int:

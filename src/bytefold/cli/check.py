@@ -46,9 +46,7 @@ def check(
     from bytefold.reports import prompts as report
 
     files, texts = (() if given is None else (given,) for given in (file, text))
-    [prompt] = prompts.read(files, texts, encoding) or [
-        inputs.read_input(None, inputs.Reading(encoding=encoding))
-    ]
+    [prompt] = prompts.read(files, texts, encoding) or [inputs.read_input(None, encoding)]
     found = bytefold.check(tokenizer, prompt, allowed_special)
     if as_json:
         terminal.print_json(found)

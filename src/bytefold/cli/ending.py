@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import io
+import os
+import signal
 import sys
+import time
 import warnings
 from collections.abc import Callable
 
@@ -13,39 +16,56 @@ from bytefold.cli import streams, terminal
 from bytefold.errors import BytefoldError
 
 _INTERRUPTED = 130
+#: How long the first Ctrl-C has to remove unfinished files, before another ends the process.
+_GRACE_SECONDS = 1.0
+
+
+class _CtrlC:
+    """It remembers, since click and libraries that are being imported raise errors of their own."""
+
+    pressed_at: float | None = None
+
+    def __enter__(self) -> _CtrlC:
+        self._before = signal.getsignal(signal.SIGINT)
+        if self._before is signal.default_int_handler:  # A background job ignores it.
+            signal.signal(signal.SIGINT, self._press)
+        return self
+
+    def _press(self, *_: object) -> None:
+        if self.pressed_at is None:
+            self.pressed_at = time.monotonic()
+            raise KeyboardInterrupt
+        if time.monotonic() - self.pressed_at > _GRACE_SECONDS:
+            os._exit(_INTERRUPTED)
+
+    def __exit__(self, *_: object) -> bool:
+        if self.pressed_at is None and self._before is signal.default_int_handler:
+            signal.signal(signal.SIGINT, self._before)
+        return self.pressed_at is not None
 
 
 def status_of(command: Callable[[], int | None]) -> int:
-    try:
-        return _run(command)
-    except BaseException as error:
-        if not _is_from_ctrl_c(error):
-            raise
-    import signal
-
-    # The files are in order by now, so another Ctrl-C may end the process on the spot.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    with _CtrlC() as ctrl_c, warnings.catch_warnings():
+        warnings.showwarning = _show_warning
+        try:
+            status = command()
+            sys.stdout.flush()
+            return status or 0
+        except (click.ClickException, BytefoldError, MemoryError, OSError) as error:
+            if ctrl_c.pressed_at is None:
+                return _fail(error)
     streams.abandon(sys.stdout)  # Its reader may be gone, or may have stopped reading.
     return _INTERRUPTED
 
 
-def _run(command: Callable[[], int | None]) -> int:
+def _fail(error: Exception) -> int:
     try:
-        with warnings.catch_warnings():
-            warnings.showwarning = _show_warning
-            status = command()
         sys.stdout.flush()
-    except (click.ClickException, BytefoldError, MemoryError, OSError) as error:
-        if _is_from_ctrl_c(error):
-            raise
-        try:
-            sys.stdout.flush()
-        except OSError:
-            streams.abandon(sys.stdout)
-        if not streams.is_closed_pipe(error):
-            terminal.tell(_message(error))
-        return error.exit_code if isinstance(error, click.ClickException) else 1
-    return status or 0
+    except OSError:
+        streams.abandon(sys.stdout)
+    if not streams.is_closed_pipe(error):
+        terminal.tell(_message(error))
+    return error.exit_code if isinstance(error, click.ClickException) else 1
 
 
 def _message(error: Exception) -> str:
@@ -64,10 +84,3 @@ def _message(error: Exception) -> str:
 def _show_warning(message: object, *_: object, **_where: object) -> None:
     """A library's warning may quote a file, and its place in the source is no help."""
     terminal.tell(f"Warning: {message}")
-
-
-def _is_from_ctrl_c(error: BaseException | None) -> bool:
-    """click wraps it in an error of its own, and so may a library that is being imported."""
-    while error and not isinstance(error, KeyboardInterrupt):
-        error = error.__cause__ or error.__context__
-    return error is not None

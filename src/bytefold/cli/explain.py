@@ -35,7 +35,7 @@ class _OrTraining(click.Command):
 
 @click.command(cls=_OrTraining)
 @options.tokenizer
-@inputs.text
+@inputs.text()
 @options.allowed_special
 @options.add_special_tokens
 @click.option(

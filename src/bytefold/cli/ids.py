@@ -6,13 +6,14 @@ import click
 
 from bytefold.cli import inputs, options, terminal, values
 from bytefold.documents.id_lists import parse_ids
+from bytefold.documents.source import LONGEST
 from bytefold.measure.counters import LocalCounter
 from bytefold.tokenizer import AllowedSpecial, Tokenizer
 
 
 @click.command()
 @options.tokenizer
-@inputs.text
+@inputs.text(LONGEST)
 @options.allowed_special
 @options.add_special_tokens
 @options.as_json
@@ -58,7 +59,8 @@ def decode(ids: tuple[str, ...], file: str | None, tokenizer: Tokenizer, as_json
     if ids and file is not None:
         raise click.UsageError("Give IDS or --file, not both.")
     numbers = parse_ids(
-        " ".join(ids) if ids not in ((), ("-",)) else inputs.read_input(file), tokenizer
+        " ".join(ids) if ids not in ((), ("-",)) else inputs.read_input(file, most=LONGEST),
+        tokenizer,
     )
     if as_json:
         terminal.print_json({"tokenizer": tokenizer.name, "text": tokenizer.decode(numbers)})

@@ -17,6 +17,9 @@ from bytefold.documents.reading import Reading as Reading
 from bytefold.errors import InputError
 from bytefold.registry import models
 
+#: In characters. To go through a text token by token takes some 200 bytes for each.
+_LONGEST_PROMPT = 20_000_000
+
 
 def _known_encoding(_context: object, _option: object, name: str | None) -> str | None:
     try:
@@ -113,35 +116,45 @@ def paths_or_text(verb: str) -> Decorator:
     return decorate
 
 
-def text(command: Command) -> Command:
+def text(most: int = _LONGEST_PROMPT) -> Decorator:
     """Gives the command its `text`: the argument, a file, or standard input."""
 
-    @click.argument("text", type=values.TEXT, required=False)
-    @click.option("--text", "typed", type=values.TEXT, help="The same as TEXT.")
-    @click.option("-f", "--file", type=values.PATH, help="Read the text from this file.")
-    @encoding
-    @functools.wraps(command)
-    def with_text(
-        text: str | None, typed: str | None, file: str | None, encoding: str | None, **others: Any
-    ) -> None:
-        if typed is not None:
-            options.refuse(("text", "file"), "does not go with --text")
-            text = typed
-        elif text is None or text == STANDARD_INPUT:
-            text = read_input(file, Reading(encoding=encoding))
-        elif file is not None:
-            raise click.UsageError("Give TEXT or --file, not both.")
-        elif os.path.isfile(text):  # noqa: PTH113 (never raises)
-            terminal.note(f"the name {text!r} is taken as the text. To read that file, use --file.")
-        command(text=text, **others)
+    def decorate(command: Command) -> Command:
+        @click.argument("text", type=values.TEXT, required=False)
+        @click.option("--text", "typed", type=values.TEXT, help="The same as TEXT.")
+        @click.option("-f", "--file", type=values.PATH, help="Read the text from this file.")
+        @encoding
+        @functools.wraps(command)
+        def with_text(
+            text: str | None,
+            typed: str | None,
+            file: str | None,
+            encoding: str | None,
+            **others: Any,
+        ) -> None:
+            if typed is not None:
+                options.refuse(("text", "file"), "does not go with --text")
+                text = typed
+            elif text is None or text == STANDARD_INPUT:
+                text = read_input(file, encoding, most)
+            elif file is not None:
+                raise click.UsageError("Give TEXT or --file, not both.")
+            elif os.path.isfile(text):  # noqa: PTH113 (never raises)
+                terminal.note(
+                    f"the name {text!r} is taken as the text. To read that file, use --file."
+                )
+            command(text=text, **others)
 
-    return with_text
+        return with_text
+
+    return decorate
 
 
-def read_input(file: str | None, reading: Reading | None = None) -> str:
+def read_input(file: str | None, encoding: str | None = None, most: int = _LONGEST_PROMPT) -> str:
     if file is None:
         announce_standard_input()
-    return read_text(STANDARD_INPUT if file is None else file, reading, terminal.note)
+    path = STANDARD_INPUT if file is None else file
+    return read_text(path, Reading(encoding=encoding), terminal.note, most)
 
 
 def documents(

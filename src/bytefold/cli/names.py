@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from bytefold.chat import template_files
-from bytefold.cli import options, terminal
+from bytefold.cli import options, reporting, terminal
 from bytefold.errors import LoadError, did_you_mean
 from bytefold.registry import cache, files, finding, hub, models
 from bytefold.registry.encodings import ENCODINGS
@@ -74,7 +74,7 @@ def fetch(names: tuple[str, ...], folder: Path | None) -> None:
 
 
 def _keep(path: Path, content: bytes) -> None:
-    cache.write_atomically(path, content)
+    reporting.write(path, content)
     print(terminal.harmless(str(path)))
 
 

@@ -32,7 +32,7 @@ def read(files: tuple[str, ...], texts: tuple[str, ...], encoding: str | None) -
         return list(texts or map(values.text, files))
     if files.count(STANDARD_INPUT) > 1:
         raise click.UsageError("Only one prompt can come from standard input.")
-    return [inputs.read_input(file, inputs.Reading(encoding=encoding)) for file in files]
+    return [inputs.read_input(file, encoding) for file in files]
 
 
 def visible(text: str) -> str:

@@ -10,6 +10,7 @@ import click
 
 from bytefold.cli import terminal
 from bytefold.errors import SaveError
+from bytefold.registry.cache import write_atomically
 
 if TYPE_CHECKING:
     from bytefold.reports.charts import Chart
@@ -53,13 +54,15 @@ def print_table(table: Table) -> None:
 def write_chart(path: Path, drawn: Chart) -> None:
     from bytefold.reports import charts
 
-    _write(path, charts.png(drawn) if path.suffix.lower() == ".png" else charts.svg(drawn).encode())
+    _write_and_tell(
+        path, charts.png(drawn) if path.suffix.lower() == ".png" else charts.svg(drawn).encode()
+    )
 
 
 def write_page(path: Path, title: str, parts: Iterable[Part]) -> None:
     from bytefold.reports.page import page
 
-    _write(path, page(title, parts).encode(errors="backslashreplace"))
+    _write_and_tell(path, page(title, parts).encode(errors="backslashreplace"))
 
 
 def write_tokens(path: Path, title: str, html: str) -> None:
@@ -68,11 +71,13 @@ def write_tokens(path: Path, title: str, html: str) -> None:
     write_page(path, title, [page.Markup(tokens.styled(html))])
 
 
-def _write(path: Path, content: bytes) -> None:
-    from bytefold.registry.cache import write_atomically
+def _write_and_tell(path: Path, content: bytes) -> None:
+    write(path, content)
+    terminal.tell(f"Wrote {path}")
 
+
+def write(path: Path, content: bytes) -> None:
     try:
         write_atomically(path, content)
     except OSError as error:
         raise SaveError(f"cannot write {path}: {error.strerror}") from None
-    terminal.tell(f"Wrote {path}")

@@ -14,7 +14,7 @@ _BACKGROUNDS = (153, 223, 157, 218, 183, 229)
 
 @click.command()
 @options.tokenizer
-@inputs.text
+@inputs.text()
 @options.allowed_special
 @options.add_special_tokens
 @reporting.plain_html

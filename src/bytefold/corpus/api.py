@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 
 from bytefold import runners
+from bytefold.arguments import OneOrMorePaths, as_paths
 from bytefold.corpus import inputs, manifest, packing, settings
 from bytefold.corpus.output import Output
 from bytefold.corpus.parts import Job
@@ -19,7 +19,7 @@ PathLike = str | os.PathLike[str]
 
 
 def pack(
-    paths: PathLike | Iterable[PathLike],
+    paths: OneOrMorePaths,
     tokenizer: Loadable,
     output: PathLike,
     *,
@@ -62,10 +62,9 @@ def pack(
         seed,
         reading,
     )
-    given = [os.fspath(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     job = Job(tokenizer, chosen, reading, output_at(output), skip_bad)
     with runners.runner_for(ray, threads) as runner:
-        made, notes = packing.run(given, job, runner, force)
+        made, notes = packing.run(as_paths(paths), job, runner, force)
     if made.unknown_tokens or made.dropped_bytes:
         notes.append(
             f"this tokenizer loses text: {made.unknown_tokens:,} unknown tokens, "

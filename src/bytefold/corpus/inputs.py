@@ -17,6 +17,7 @@ from bytefold.errors import BytefoldError, InputError
 
 _URL = re.compile(r"(\w+::)*[a-zA-Z][\w+.-]+://")
 _SECRETS = re.compile(r"(?<=://)[^/@]*@|(?<=\w)\?[^/]*=.*")
+_CHANGED = "it changed while it was read; run the command again"
 #: What the stores call a file's version, best first.
 _STAMPS = ("ETag", "etag", "generation", "blob_id", "mtime", "LastModified", "Last-Modified")
 #: The bytes that a request asks for, and those beyond them for the rest of a line.
@@ -44,7 +45,7 @@ class Input(NamedTuple):
             with io.BufferedReader(raw) as file:
                 yield file
             if not remote and _local(self.path, self.named) != self:
-                raise InputError("it changed while it was read; run the command again")
+                raise InputError(_CHANGED)
 
 
 def is_url(path: str) -> bool:
@@ -79,6 +80,14 @@ def find(
     return list(found.values())
 
 
+def check_unchanged(paths: Iterable[str], reading: Reading, files: list[Input]) -> None:
+    """A URL is read in many requests, so one that was replaced meanwhile gave parts of both."""
+    now = {file for url in filter(is_url, paths) for file in _at_url(url, reading)}
+    for file in files:
+        if is_url(file.path) and file not in now:
+            raise InputError(f"{file.name}: {_CHANGED}")
+
+
 def _on_disk(
     path: str, reading: Reading, is_output: Callable[[Path], bool]
 ) -> Iterator[Input | folders.Skipped]:
@@ -104,6 +113,7 @@ def _local(path: str, named: bool) -> Input:
 def _at_url(url: str, reading: Reading) -> Iterator[Input | folders.Skipped]:
     with naming(url), _fetching():
         system, top = _located(url)
+        system.invalidate_cache()  # Some stores keep a listing for as long as the process runs.
         if is_pattern := "*" in top:
             files = system.glob(top, detail=True)
         elif (about := system.info(top))["type"] == "directory":

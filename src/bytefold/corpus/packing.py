@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from itertools import groupby
 from typing import NamedTuple
@@ -49,7 +49,7 @@ def silent(*_: object) -> AbstractContextManager[runners.Advance]:
 
 
 def run(
-    paths: Iterable[str], job: Job, runner: runners.Runner, force: bool, progress: Progress = silent
+    paths: Sequence[str], job: Job, runner: runners.Runner, force: bool, progress: Progress = silent
 ) -> Packed:
     notes: list[str] = []
     files = inputs.find(paths, job.reading, job.output.owns, notes)
@@ -65,7 +65,9 @@ def run(
             for path in job.output.own_files():
                 path.unlink()
             job.output.clear_work()
-        made = packing.check_finished() if has_manifest and not force else packing.finish(files)
+        made = (
+            packing.check_finished() if has_manifest and not force else packing.finish(paths, files)
+        )
         job.output.clear_work()
     if empty := sum(file.empty_records for file in made.inputs):
         notes.append(f"Empty texts were left out: {empty:,}.")
@@ -118,7 +120,7 @@ class _Packing:
         self._notes.append(f"{folder} is complete already, and was left as it is.")
         return old
 
-    def finish(self, files: list[inputs.Input]) -> Manifest:
+    def finish(self, paths: Sequence[str], files: list[inputs.Input]) -> Manifest:
         self._begin(files)
         made = self._tokenize()
         accounts = [account for part in made for account in part.accounts]
@@ -128,6 +130,7 @@ class _Packing:
             first = next((f"; {name}: {bad}" for name, bad in self._first_bad(made)), "")
             raise InputError(f"the inputs have no text to pack{first}")
         shards = self._shard(made)
+        inputs.check_unchanged(paths, self._job.reading, files)
         for split in manifest.SPLITS if self._job.settings.validation else ():
             if not any(shard.split == split for shard in shards):
                 self._notes.append(f"No document fell to the {split} split; change --validation.")

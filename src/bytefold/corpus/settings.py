@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import operator
 from typing import Any, get_args
 
+from bytefold.arguments import as_seed, whole
 from bytefold.corpus.manifest import Format, Settings
 from bytefold.documents.choices import Reading
 from bytefold.errors import InputError, did_you_mean, missing_extra
@@ -41,13 +41,11 @@ def choose(
             import pyarrow.parquet  # noqa: F401
         except ImportError:
             raise missing_extra("parquet") from None
-    shard_size, seed = operator.index(shard_size), operator.index(seed)
-    if shard_size < 1 or (format == "llmc" and shard_size > MOST_TOKENS):
-        raise InputError(f"a shard holds at least 1 token, and for llmc at most {MOST_TOKENS:,}")
+    shard_size, seed = whole("the shard size", shard_size, 1, 2**63 - 1), as_seed(seed)
+    if format == "llmc" and shard_size > MOST_TOKENS:
+        raise InputError(f"a shard for llmc holds at most {MOST_TOKENS:,} tokens")
     if not 0 <= validation < 1:
         raise InputError(f"the validation share is {validation}; give one below 1, such as 0.001")
-    if not 0 <= seed < 2**63:
-        raise InputError(f"the seed is {seed}; give one from 0 to 2^63 - 1")
     before, after = frame_of(tokenizer, end_token, add_special_tokens, leads=format == "llmc")
     return Settings(
         tokenizer.fingerprint,

@@ -70,7 +70,7 @@ def _recognised(
     is_like_json = source.head.lstrip(b"\xef\xbb\xbf \r\n").startswith(b'{"')
     if is_like_json and not suffix.isalpha():
         suffix = "jsonl"
-    if not reading.selects and (is_parquet or suffix in _RECORDS):
+    if not reading._selects and (is_parquet or suffix in _RECORDS):
         source.reading = replace(reading, field=_DEFAULT_FIELD)
     if is_parquet:
         return source, suffix, "parquet"

@@ -37,7 +37,7 @@ class Reading:
             check_encoding(self.encoding)
 
     @property
-    def selects(self) -> bool:
+    def _selects(self) -> bool:
         """Whether it asks for a column or a field."""
         return self.column is not None or self.field is not None
 

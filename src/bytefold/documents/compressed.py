@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 _STREAM_LIMITS = 256_000_000, 1000
 # Tighter, since XML takes many times its size in memory.
 _ZIP_LIMITS = 64_000_000, 100
+# What a cell counts for, even if it is empty.
+_CELL = 32
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 
 
@@ -36,6 +38,17 @@ def open_zip(source: Source) -> ZipFile:
     size = sum(member.file_size for member in archive.infolist())
     _check(size, file.seek(0, io.SEEK_END), _ZIP_LIMITS, "save its text and give that")
     return archive
+
+
+class Expansion:
+    """Adds up what a table comes to. A value that is stored once may be in any number of cells."""
+
+    def __init__(self, source: Source) -> None:
+        self._packed, self._size = source.seekable().seek(0, io.SEEK_END), 0
+
+    def add(self, cells: int, characters: int) -> None:
+        self._size += _CELL * cells + characters
+        _check(self._size, self._packed, _STREAM_LIMITS, "save it as CSV and give that")
 
 
 def _check(size: int, packed: int, limits: tuple[int, int], cure: str) -> None:

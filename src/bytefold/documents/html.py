@@ -17,6 +17,7 @@ _BLOCKS = re.compile(
     "|figure|footer|form|h[1-6r]|header|legend|li|main|nav|[ou]l|option|p|pre|section|summary|table"
     "|textarea|title|tr"
 )
+_MARKUP = re.compile("<[a-zA-Z/!?]")
 _DECLARED = re.compile(rb"""(?i)<(?:meta[^>]+charset|\?xml[^>]+encoding)\s*=\s*["']?([\w.:-]+)""")
 # Browsers read these labels as the larger code page.
 _SUPERSETS = {"iso8859-1": "cp1252", "ascii": "cp1252", "iso8859-9": "cp1254"}
@@ -27,7 +28,9 @@ def read(source: Source) -> Parts:
     page = _Page()
     yield Text(page.read(source.text(_declared(source.head))))
     if page.is_cut_short:
-        yield Gap("a script, style or comment is never closed, so the rest is not read; close it")
+        yield Gap(
+            "a tag, script, style or comment is never closed, so the rest is not read; close it"
+        )
     elif page.is_empty and page.has_script:
         yield Gap("its text is made by scripts; save the page from a browser, as text or PDF")
 
@@ -49,30 +52,40 @@ class _Page(HTMLParser):
         super().__init__()
         self.is_empty, self.has_script, self.is_cut_short = True, False, False
         self._shown: list[str] = []
-        #: The white space to put before the next text.
-        self._gap = ""
+        #: The white space to put before the next text, and how many times.
+        self._gap, self._gaps = "", 1
         self._open = dict.fromkeys([*_UNSEEN, "pre", "textarea", "title"], 0)
         self._has_begun = False
 
     def read(self, blocks: Iterator[str]) -> Iterator[str]:
         try:
-            for block in blocks:
+            for block in self._outgrowing(blocks):
                 self.feed(block)
                 yield "".join(self._shown)
                 self._shown.clear()
-            self.is_cut_short = self._is_unseen() or self.rawdata.startswith("<!--")
+            self.is_cut_short = self._is_unseen() or bool(_MARKUP.match(self.rawdata))
             if not self.is_cut_short:
                 self.close()
         except AssertionError as error:  # How the parser refuses a marked section.
             raise damaged("page", error) from None
         yield "".join(self._shown)
 
+    def _outgrowing(self, blocks: Iterator[str]) -> Iterator[str]:
+        """The parser starts an unfinished tag or script anew at each block, so those get longer."""
+        held, size = [], 0
+        for block in blocks:
+            held.append(block)
+            if (size := size + len(block)) >= len(self.rawdata):
+                yield "".join(held)
+                held, size = [], 0
+        yield "".join(held)
+
     def handle_starttag(self, tag: str, attrs: object) -> None:
         self.has_script |= tag == "script"
         if tag == "br":
-            self._gap = self._gap.strip(" \t") + "\n"
-        elif tag in ("td", "th") and "\n" not in self._gap:
-            self._gap = self._gap.strip(" ") + "\t"
+            self._widen_gap("\n")
+        elif tag in ("td", "th") and self._gap != "\n":
+            self._widen_gap("\t")
         self._pass(tag, 1)
 
     def handle_endtag(self, tag: str) -> None:
@@ -94,13 +107,16 @@ class _Page(HTMLParser):
     def _pass(self, tag: str, step: int) -> None:
         if tag in self._open:
             self._open[tag] = max(self._open[tag] + step, 0)
-        if _BLOCKS.fullmatch(tag) and "\n" not in self._gap:
-            self._gap = "\n"
+        if _BLOCKS.fullmatch(tag) and self._gap != "\n":
+            self._widen_gap("\n")
+
+    def _widen_gap(self, space: str) -> None:
+        self._gap, self._gaps = space, self._gaps + 1 if self._gap == space else 1
 
     def _is_unseen(self) -> bool:
         return any(self._open[tag] for tag in _UNSEEN)
 
     def _show(self, text: str) -> None:
-        self._shown += [self._gap * self._has_begun, text]
-        self._gap, self._has_begun = "", True
+        self._shown += [self._gap * self._gaps * self._has_begun, text]
+        self._gap, self._gaps, self._has_begun = "", 1, True
         self.is_empty = self.is_empty and bool(self._open["title"])

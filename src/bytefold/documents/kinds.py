@@ -61,7 +61,7 @@ def unpack(source: Source, path: str) -> tuple[Source, str]:
 
 def read(source: Source, suffix: str, named: bool) -> Parts:
     source.format = _format(source, suffix, named)
-    if source.reading.selects and source.format in ("text", "html", "pdf", "docx"):
+    if source.reading._selects and source.format in ("text", "html", "pdf", "docx"):
         source.note("it has no columns or fields, so all of it was read")
     if source.format == "text":
         return iter([Text(_checked(source, suffix))])
@@ -106,7 +106,7 @@ def _format(source: Source, suffix: str, named: bool) -> str:
         raise InputError(f"named .{suffix}, but it is not such a file; get a new copy or rename it")
     if suffix in HTML:
         return "html"
-    if source.reading.selects and (suffix in _RECORDS or named):
+    if source.reading._selects and (suffix in _RECORDS or named):
         return _RECORDS.get(suffix) or ("jsonl" if source.reading.column is None else "csv")
     return "text"
 

@@ -5,14 +5,19 @@ from __future__ import annotations
 from typing import Any
 
 from bytefold.documents import fields
-from bytefold.documents.source import BLOCK, Parts, Source, damaged, library, listed
+from bytefold.documents.compressed import Expansion
+from bytefold.documents.source import BLOCK, Parts, Source, Text, damaged, library, listed
 from bytefold.errors import InputError
 
 _ROWS = 512
 
 
 def read(source: Source) -> Parts:
-    return fields.read_field(source, _records(*opened(source)))
+    expansion = Expansion(source)
+    for part in fields.read_field(source, _records(*opened(source))):
+        if isinstance(part, Text):
+            expansion.add(1, sum(map(len, part.blocks)))
+        yield part
 
 
 def opened(source: Source) -> tuple[Any, str]:
@@ -20,11 +25,13 @@ def opened(source: Source) -> tuple[Any, str]:
     parquet, content = library("pyarrow.parquet", "parquet"), source.seekable()
     try:
         file = parquet.ParquetFile(content, buffer_size=BLOCK, pre_buffer=False)
-        names = file.schema_arrow.names
+        names, about = file.schema_arrow.names, file.metadata
+        size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
     except Exception as error:
         raise damaged("Parquet file", error) from None
+    Expansion(source).add(about.num_rows, size)
     name, there = fields.wanted(source), listed(list(map(repr, names)))
-    if not source.reading.selects:
+    if not source.reading._selects:
         raise InputError(f"a Parquet file; pass --field with one of {there}")
     column = name if name in names else name.partition(".")[0]
     if column not in names:

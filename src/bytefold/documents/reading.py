@@ -25,7 +25,7 @@ from bytefold.documents.folders import describe as describe
 from bytefold.documents.folders import list_files as list_files
 from bytefold.documents.folders import reason_of
 from bytefold.documents.source import BLOCK as BLOCK
-from bytefold.documents.source import Gap, Source
+from bytefold.documents.source import LONGEST, Gap, Source
 from bytefold.errors import BytefoldWarning, InputError
 
 _READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
@@ -59,14 +59,22 @@ def _warn(note: str) -> None:
     warnings.warn(note, BytefoldWarning, stacklevel=2)
 
 
-def read_text(path: str, reading: Reading | None = None, note: Note = _warn) -> str:
+def read_text(
+    path: str, reading: Reading | None = None, note: Note = _warn, most: int = LONGEST
+) -> str:
     """The text of one file, or of standard input. Rows or records come one a line."""
-    texts = []
+    texts, size = [], 0
     if kinds.suffix_of(path) in kinds.HTML:
         note(f"{path}: the page's text was read; for its markup, give it as standard input")
-    for found in read_file(File(path, 0), reading, note):
-        if isinstance(found, Document):
-            texts.append(found.text)
+    for found in stream_file(File(path, 0), reading, note):
+        if isinstance(found, Stream):
+            blocks = []
+            for block in found.blocks:
+                blocks.append(block)
+                if (size := size + len(block)) > most:
+                    reason = f"it has over {most:,} characters; `count` and `pack` take any size"
+                    raise Unreadable(Skipped(path, reason, failed=True))
+            texts.append("".join(blocks))
         elif found.failed:
             raise Unreadable(found)
         else:
@@ -123,7 +131,7 @@ def stream_file(
 def plain_text(file: File, reading: Reading) -> str | None:
     """A short way for small files of plain UTF-8, which most are. For any other it gives None."""
     path, size, _ = file
-    if not 0 < size <= BLOCK or reading.encoding or reading.selects:
+    if not 0 < size <= BLOCK or reading.encoding or reading._selects:
         return None
     if kinds.suffix_of(path) in kinds.SUFFIXES:
         return None

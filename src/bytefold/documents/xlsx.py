@@ -9,14 +9,18 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from bytefold.documents import tables
-from bytefold.documents.compressed import open_zip
+from bytefold.documents.compressed import Expansion, open_zip
 from bytefold.documents.source import Gap, Parts, Source, Text, damaged, library, listed
 from bytefold.documents.tables import UNCOMPUTED, Row
+from bytefold.errors import InputError
+
+#: Excel's own limit.
+_MOST_ROWS = 1 << 20
 
 
 def read(source: Source) -> Parts:
     openpyxl = library("openpyxl")
-    names = open_zip(source).namelist()
+    names, expansion = open_zip(source).namelist(), Expansion(source)
 
     @functools.cache
     def workbook(values: bool) -> Any:
@@ -28,8 +32,9 @@ def read(source: Source) -> Parts:
         except Exception as error:
             raise damaged("workbook", error) from None
 
-    sheets = {sheet.title: _rows(workbook, sheet.title) for sheet in workbook(True).worksheets}
-    yield from _column(source, sheets) if source.reading.selects else _whole(sheets)
+    titles = [sheet.title for sheet in workbook(True).worksheets]
+    sheets = {title: _rows(workbook, title, expansion) for title in titles}
+    yield from _column(source, sheets) if source.reading._selects else _whole(sheets)
     if any(name.startswith(("xl/comments", "xl/drawings/drawing")) for name in names):
         source.note("its comments, charts or text boxes are not read")
 
@@ -62,7 +67,7 @@ def _whole(sheets: dict[str, Iterator[Row]]) -> Parts:
         yield Gap(f"{listed(uncomputed)}: {tables.RECOMPUTE}")
 
 
-def _rows(workbook: Callable[[bool], Any], name: str) -> Iterator[Row]:
+def _rows(workbook: Callable[[bool], Any], name: str, expansion: Expansion) -> Iterator[Row]:
     def cells(values: bool) -> Iterator[tuple[int, Any]]:
         sheet = workbook(values)[name]
         sheet.reset_dimensions()  # Some programs state too small a size.
@@ -72,13 +77,18 @@ def _rows(workbook: Callable[[bool], Any], name: str) -> Iterator[Row]:
     formulas = cells(values=False)
     try:
         for number, row in cells(values=True):
+            if number > _MOST_ROWS:
+                raise InputError(f"sheet {name!r} has over {_MOST_ROWS:,} rows; save it as CSV")
             texts = [_shown(cell.value) for cell in row]
+            expansion.add(len(texts) or 1, sum(map(len, texts)))
             if any(c.value is None and c.data_type == "n" and hasattr(c, "row") for c in row):
                 written = next(found for at, found in formulas if at == number)
                 for at, cell in enumerate(written):
                     if cell.data_type == "f" and row[at].value is None and row[at].data_type == "n":
                         texts[at] = UNCOMPUTED
             yield Row(f"sheet {name!r}, row {number}", texts)
+    except InputError:
+        raise
     except Exception as error:
         raise damaged("workbook", error) from None
 

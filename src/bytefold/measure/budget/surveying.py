@@ -67,7 +67,7 @@ class Surveyor:
     ) -> None:
         self._counter, self._reading = counter, reading or Reading()
         self._progress = progress or (lambda *_: None)
-        self._by_record = self._reading.selects
+        self._by_record = self._reading._selects
         self.entries: list[Entry] = []
         #: By place in `entries`.
         self.counts: dict[int, Count] = {}
