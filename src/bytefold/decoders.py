@@ -8,17 +8,21 @@ from __future__ import annotations
 
 import codecs
 import operator
+import os
 import re
 from collections.abc import Callable, Iterable
 from typing import Any, SupportsIndex
 
 from bytefold.byte_letters import to_bytes
 from bytefold.compiler.compiled import Compiled
+from bytefold.errors import InputError
 from bytefold.steps import SPACE_MARK
 
 _BYTE_TOKEN = re.compile(r"<0x([0-9A-Fa-f]{2})>")
 _TIDY = {f" {mark}": mark for mark in ".?!,"} | {" ' ": "'", " n't": "n't", " 'm": "'m"}
 _TIDY |= {" do not": " don't", " 's": "'s", " 've": "'ve", " 're": "'re"}
+#: Replacements in a row can make a token grow exponentially.
+_LONGEST_SURFACE = 1 << 16
 
 #: A model that falls back on bytes marks each byte that is not part of a character.
 EACH_BYTE = "bytefold.each_byte"
@@ -43,6 +47,8 @@ class Surfaces(dict[int, bytes]):
         on_bytes = self._steps.keys() & {"ByteFallback", "SentencePiece"}
         #: How to replace bytes that are not UTF-8.
         self.replace = EACH_BYTE if on_bytes else "replace"
+        #: Whether a word's end is a space only if another token follows.
+        self.minds_the_last = "BPEDecoder" in self._steps
 
     def __missing__(self, id: int) -> bytes:
         self[id] = self._render(id, is_first=False)
@@ -63,16 +69,11 @@ class Surfaces(dict[int, bytes]):
             if opening.is_over:
                 break
             parts[at] = opening.take(id)
-        if numbers and self.ends_word(numbers[-1]):
-            parts[-1] = parts[-1].removesuffix(b" ")
+        if numbers and self.minds_the_last:
+            parts[-1] = self._render(numbers[-1], len(numbers) == 1, is_last=True)
         return parts
 
-    def ends_word(self, id: int) -> bool:
-        """Whether the token's last space is due only if another token follows."""
-        step = self._steps.get("BPEDecoder")
-        return step is not None and self.spelling(id).endswith(step["suffix"])
-
-    def _render(self, id: int, is_first: bool) -> bytes:
+    def _render(self, id: int, is_first: bool, is_last: bool = False) -> bytes:
         if self._compiled.byte_level:
             return self._compiled.encoder.decode_bytes([id])
         token = self.spelling(id)
@@ -81,7 +82,12 @@ class Surfaces(dict[int, bytes]):
         for step in self._compiled.decoders:
             if step["type"] == "Fuse":
                 break
-            token = _apply(step, token, id, is_first)
+            if step["type"] == "BPEDecoder":
+                token = token.replace(step["suffix"], "" if is_last else " ")
+            else:
+                token = _apply(step, token, id, is_first)
+            if len(token) > _LONGEST_SURFACE:
+                raise InputError(f"the decoders make token {id} endless; use another tokenizer")
         return token.encode(errors="surrogateescape")
 
 
@@ -100,8 +106,6 @@ def _apply(step: dict[str, Any], token: str, id: int, is_first: bool) -> str:
         case "Metaspace":
             drops = is_first and step["prepend_scheme"] != "never"
             return token.replace(step["replacement"], "" if drops else " ")
-        case "BPEDecoder":
-            return token.replace(step["suffix"], " ")
         case "Strip":
             token = _strip(token, step["content"], step["start"])
             return _strip(token[::-1], step["content"], step["stop"])[::-1]
@@ -163,7 +167,9 @@ class Decoder:
     What `step` and `finish` return, joined, is what `decode` gives for all the ids.
     """
 
+    #: The rest of the latest token, if another follows and if none does.
     _held: bytes
+    _ending: bytes
 
     def __init__(self, surfaces: Surfaces, accept: Callable[[SupportsIndex], bool]) -> None:
         self._surfaces, self._accept = surfaces, accept
@@ -174,17 +180,21 @@ class Decoder:
         if not self._accept(id):
             return ""
         id = operator.index(id)
-        part = self._surfaces[id] if self._opening.is_over else self._opening.take(id)
-        held, self._held = self._held, b" " if self._surfaces.ends_word(id) else b""
-        return self._utf8.decode(held + part.removesuffix(self._held))
+        is_first = not self._opening.is_over
+        part = self._opening.take(id) if is_first else self._surfaces[id]
+        if self._surfaces.minds_the_last:
+            as_last = self._surfaces._render(id, is_first, is_last=True)
+            sure = len(os.path.commonprefix([part, as_last]))  # noqa: RUF071 (not paths)
+            part, self._held, self._ending = self._held + part[:sure], part[sure:], as_last[sure:]
+        return self._utf8.decode(part)
 
     def finish(self) -> str:
         """What was held back, as replacement marks. The decoder is then as new."""
-        rest = self._utf8.decode(b"", final=True)
+        rest = self._utf8.decode(self._ending, final=True)
         self._restart()
         return rest
 
     def _restart(self) -> None:
         self._opening = Opening(self._surfaces)
         self._utf8 = codecs.getincrementaldecoder("utf-8")(self._surfaces.replace)
-        self._held = b""
+        self._held = self._ending = b""

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from bytefold import patterns
 from bytefold.compiler.compiled import compile_once
-from bytefold.errors import InputError, LoadError, did_you_mean
+from bytefold.errors import LoadError, WrongType, did_you_mean
 from bytefold.registry import encodings, models
 from bytefold.tokenizer import Tokenizer
 
@@ -41,7 +41,7 @@ def load(
     """
     encoding = models.encoding_for(source) if isinstance(source, str) else None
     if encoding and revision is None and pattern is None and special_tokens is None:
-        key = [encoding, encodings.ENCODINGS[encoding]]
+        key: list[object] = [encoding, encodings.ENCODINGS[encoding]]
         return Tokenizer(encoding, compile_once(key, lambda: _read_encoding(encoding)))
 
     from bytefold.registry import closed_models, finding, hub
@@ -61,7 +61,8 @@ def load(
     else:
         raise _unknown(name)
     files = finding.gather(path, name)
-    return Tokenizer(name, compile_once([files.digests(), extras], lambda: _read(files, extras)))
+    key = [files.path.name, files.digests(), extras]
+    return Tokenizer(name, compile_once(key, lambda: _read(files, extras)))
 
 
 def loaded(tokenizer: Loadable) -> Tokenizer:
@@ -69,7 +70,7 @@ def loaded(tokenizer: Loadable) -> Tokenizer:
     if isinstance(tokenizer, str | os.PathLike):
         return load(tokenizer)
     if not isinstance(tokenizer, Tokenizer):
-        raise InputError(f"give a Tokenizer, a name or a path, not {type(tokenizer).__name__}")
+        raise WrongType(f"give a Tokenizer, a name or a path, not {type(tokenizer).__name__}")
     return tokenizer
 
 

@@ -5,12 +5,11 @@ from __future__ import annotations
 import contextlib
 import json
 import zlib
-from _blake2 import blake2b  # hashlib would load OpenSSL, which takes longer than a tokenizer.
 from collections.abc import Callable, Collection
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bytefold import _core
+from bytefold.compiler.installation import STAMP
 from bytefold.errors import LoadError
 from bytefold.registry import cache
 
@@ -23,8 +22,10 @@ _IMAGES_KEPT = 32
 class Compiled:
     """An image has two notes: what each start needs, and the rest of the Spec, compressed."""
 
-    def __init__(self, image: _core.Image) -> None:
+    def __init__(self, image: _core.Image, key: str | None = None) -> None:
         notes = json.loads(image.notes(0))
+        if key is not None and notes.get("key") != key:
+            raise ValueError("the image is of another source, or of another installation")
         self.image = image
         self._fingerprint: str | None = notes["fingerprint"]
         self.model: str = notes["model"]
@@ -83,13 +84,15 @@ class Compiled:
         return self.encoder.normalize(token["text"]) if changes else str(token["text"])
 
 
-def compile_spec(spec: Spec, *, to_keep: bool = False) -> Compiled:
-    """Unless the image is to be kept, the fingerprint waits until it is asked for."""
-    from bytefold.compiler import model, pipeline
+def compile_spec(spec: Spec, key: str | None = None) -> Compiled:
+    """An image that is to be kept has a key. In any other, the fingerprint waits until needed."""
+    from bytefold.compiler import limits, model, pipeline
 
+    limits.check(spec)
     data = spec.to_data()
     notes = {
-        "fingerprint": spec.fingerprint() if to_keep else None,
+        "key": key,
+        "fingerprint": spec.fingerprint() if key else None,
         "model": type(spec.model).__name__,
         "byte_level": spec.byte_level,
         "decoders": spec.decoders,
@@ -102,24 +105,19 @@ def compile_spec(spec: Spec, *, to_keep: bool = False) -> Compiled:
     try:
         return Compiled(model.compile_image(spec, both))
     except (ValueError, OverflowError) as error:
-        raise LoadError(str(error).partition(" at line 1 column ")[0]) from None
+        raise LoadError(str(error).partition(" at line 1 column ")[0][:300]) from None
 
 
 def compile_once(source: object, read: Callable[[], Spec]) -> Compiled:
     """`source` is JSON that settles all that `read` returns; `read` runs only if it is new."""
-    path = _image_path(source)
+    key = json.dumps([source, STAMP])
+    # The image has the whole key, so its name needs no strong hash, and hashlib is slow to import.
+    path = cache.folder() / "compiled" / f"{zlib.crc32(key.encode()):08x}"
     with contextlib.suppress(OSError, ValueError):
-        return Compiled(_core.Image.read(path))
-    compiled = compile_spec(read(), to_keep=True)
+        return Compiled(_core.Image.read(path), key)
+    compiled = compile_spec(read(), key)
     # Without a cache, only the next start is slower.
     with contextlib.suppress(OSError):
         cache.write_atomically(path, bytes(compiled.image))
         cache.keep_newest(path.parent, _IMAGES_KEPT)
     return compiled
-
-
-def _image_path(source: object) -> Path:
-    # Each installation has images of its own, so none is ever read by other code than wrote it.
-    core = Path(_core.__file__).stat()
-    key = json.dumps([source, _core.VERSION, _core.__file__, core.st_size, core.st_mtime_ns])
-    return cache.folder() / "compiled" / blake2b(key.encode(), digest_size=16).hexdigest()

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from typing import Any
+from collections.abc import Container
+from typing import Any, AnyStr
 
 from bytefold import _core
 from bytefold.spec import Bpe, RankedBpe, ScoredBpe, Spec, Unigram, WordPiece
@@ -49,10 +50,17 @@ def scored_merges(spec: Spec, model: ScoredBpe) -> list[Merge]:
     """Tokens with one score have one rank, so the leftmost of them goes first."""
     ids = spec.matchable
     rank_of = {score: rank for rank, score in enumerate(sorted(set(model.scores), reverse=True))}
+    lengths = set(map(len, ids))
     merges = [
         (ids[token[:cut]], ids[token[cut:]], id, rank_of[model.scores[id]])
         for token, id in ids.items()
-        for cut in range(1, len(token))
-        if token[:cut] in ids and token[cut:] in ids
+        for cut in cuts(token, ids, lengths)
     ]
     return sorted(merges, key=lambda merge: merge[3])
+
+
+def cuts(token: AnyStr, tokens: Container[AnyStr], lengths: set[int]) -> list[int]:
+    """Where a token is two tokens. Their `lengths` spare a long one most of the slicing."""
+    size = len(token)
+    possible = (cut for cut in range(1, size) if cut in lengths and size - cut in lengths)
+    return [cut for cut in possible if token[:cut] in tokens and token[cut:] in tokens]

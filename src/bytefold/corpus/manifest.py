@@ -22,7 +22,8 @@ LISTED = re.compile(r"(?:train|val)-[0-9]{5,}\.(?:bin|idx|npy|offsets|parquet)|s
 _KIND, _VERSION = "bytefold shards", 1
 
 Format = Literal["megatron", "llmc", "nanogpt", "npy", "parquet"]
-_Count = Annotated[int, msgspec.Meta(ge=0)]
+#: Small enough that sums and places in a file fit in 64 bits.
+_Count = Annotated[int, msgspec.Meta(ge=0, le=2**48)]
 
 
 class Settings(msgspec.Struct, frozen=True):
@@ -137,7 +138,7 @@ def read(folder: Path) -> Manifest:
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except (ValueError, KeyError, TypeError, RecursionError, msgspec.ValidationError) as error:
-        raise InputError(f"{path} is damaged ({error}); {cure}") from None
+        raise InputError(f"{path} is damaged ({error!s:.200}); {cure}") from None
 
 
 def combined(checksums: Iterable[str]) -> str:

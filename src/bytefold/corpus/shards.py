@@ -19,6 +19,17 @@ from bytefold.corpus import layouts, manifest, parts
 from bytefold.corpus.output import Output, size_of
 from bytefold.errors import InputError
 
+#: An index can hold any number, and a Parquet file any column, type or codec.
+_DAMAGE = (
+    OSError,
+    ValueError,
+    ArithmeticError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    RuntimeError,
+)
+
 
 class Shards:
     """The documents of one split, "train" or "val", by their index.
@@ -51,14 +62,15 @@ class Shards:
         try:
             if any(size_of(self._folder / file.path) != file.bytes for file in shard.files):
                 raise ValueError("it is missing, or has the wrong size")
-            ids = layouts.document(
-                settings.format, type, self._folder, shard, number - self._starts[at]
-            )
+            with np.errstate(over="raise"):
+                ids = layouts.document(
+                    settings.format, type, self._folder, shard, number - self._starts[at]
+                )
         except InputError:
             raise
-        except (OSError, ValueError) as error:
+        except _DAMAGE as error:
             raise InputError(
-                f"{self._folder / shard.files[0].path} is damaged ({error}); "
+                f"{self._folder / shard.files[0].path} is damaged ({error!s:.200}); "
                 "`bytefold pack --verify` checks the whole folder"
             ) from None
         return np.array(ids[len(settings.before) : len(ids) - len(settings.after)], np.uint32)

@@ -11,12 +11,23 @@ from bytefold.formats.tokenizer_json import numbers
 
 T = TypeVar("T")
 
+#: As in tokenizers.
+DEEPEST_JSON = 128
+_NESTING = {dict, list}
 
-class Malformed(Exception):
+
+class _Complaint(Exception):
+    def __str__(self) -> str:
+        """Short, however much of the file it quotes."""
+        text = super().__str__()
+        return text if len(text) <= 240 else f"{text[:140]}...{text[-90:]}"
+
+
+class Malformed(_Complaint):
     """A reader's complaint. The caller adds the file's name."""
 
 
-class Unsupported(Exception):
+class Unsupported(_Complaint):
     """A part that bytefold does not have, by name."""
 
 
@@ -35,13 +46,23 @@ def lines_of(content: bytes) -> list[str]:
 
 
 def json_object(content: bytes, name: str = "it") -> dict[str, Any]:
+    too_deep = Malformed(f"{name} is nested too deeply (over {DEEPEST_JSON} levels)")
     try:
-        return expect(json.loads(text_of(content), parse_float=numbers.read), dict, name)
+        data = json.loads(text_of(content), parse_float=numbers.read)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise Malformed(f"{name} is not valid JSON ({error.msg}: {place})") from None
-    except (RecursionError, ValueError):
-        raise Malformed(f"{name} is nested too deeply, or has an endless number") from None
+    except ValueError:
+        raise Malformed(f"{name} has an endless number") from None
+    except RecursionError:
+        raise too_deep from None
+    level: list[Any] = [[data]]
+    for _ in range(DEEPEST_JSON + 1):
+        members = (each.values() if type(each) is dict else each for each in level)
+        level = [value for values in members for value in values if type(value) in _NESTING]
+    if level:
+        raise too_deep
+    return expect(data, dict, name)
 
 
 def expect(value: object, kind: type[T], what: str) -> T:

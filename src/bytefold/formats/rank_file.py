@@ -37,7 +37,7 @@ def read(content: bytes, name: str, extras: Extras) -> Spec:
     for text, id in specials.items():
         if id in taken:
             raise LoadError(
-                f"the special token {text!r} has id {id}, which an ordinary token has too. "
+                f"the special token {text!r:.60} has id {id}, which an ordinary token has too. "
                 f"Ids from {max(taken) + 1} on are free."
             )
     return replace(
@@ -89,7 +89,7 @@ def _obstacle(spec: Spec) -> str | None:
         return "ranks are ids there, and these ids are not in the order of the merges"
     for token, id in spec.matchable.items():
         if listed.id_of(token) != id:
-            return f"tiktoken would take {token!r} whole, and no merges lead to it here"
+            return f"tiktoken would take {token!r:.60} whole, and no merges lead to it here"
     return None
 
 
@@ -125,11 +125,11 @@ def parse(content: bytes, name: str) -> dict[bytes, int]:
             raise refuse(number, f"expected a token in base64 and a rank, found {line[:40]!r}")
         token, rank = entry
         if rank > _core.MAX_ID:
-            raise refuse(number, f"rank {rank} is above the limit of {_core.MAX_ID}")
+            raise refuse(number, f"rank {rank!r:.40} is above the limit of {_core.MAX_ID}")
         if rank in line_of:
             raise refuse(number, f"rank {rank} is on line {line_of[rank]} too")
         if token in ranks:
-            raise refuse(number, f"the token {token!r} is on line {line_of[ranks[token]]} too")
+            raise refuse(number, f"the token {token!r:.60} is on line {line_of[ranks[token]]} too")
         ranks[token], line_of[rank] = rank, number
 
     if missing := [byte for byte in range(256) if bytes([byte]) not in ranks]:

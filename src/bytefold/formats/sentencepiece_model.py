@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import base64
+import math
 import struct
-from collections.abc import Iterator
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from bytefold.formats.parsing import Malformed, Unsupported, expect
+from bytefold import _core
+from bytefold.formats.parsing import Malformed, Unsupported
+from bytefold.formats.protobuf import BYTES, FLOAT, INTEGER, fields
 from bytefold.spec import AddedToken, Model, ScoredBpe, Spec, Unigram
 from bytefold.steps import SPACE_MARK
 
@@ -34,15 +36,30 @@ _TEXT, _SCORE, _KIND = 1, 2, 3
 _ALGORITHM, _SPACE_AS_SUFFIX, _BYTE_FALLBACK, _UNKNOWN_TEXT = 3, 24, 35, 44
 _CHARSMAP, _DUMMY_SPACE, _SQUEEZE, _ESCAPE = 2, 3, 4, 5
 
+_SETTINGS = {
+    _TRAINER: {_UNKNOWN_TEXT: BYTES}
+    | dict.fromkeys((_ALGORITHM, _SPACE_AS_SUFFIX, _BYTE_FALLBACK), INTEGER),
+    _NORMALIZER: {_CHARSMAP: BYTES} | dict.fromkeys((_DUMMY_SPACE, _SQUEEZE, _ESCAPE), INTEGER),
+    _DENORMALIZER: {_CHARSMAP: BYTES},
+}
+_PIECE = {_TEXT: BYTES, _SCORE: FLOAT, _KIND: INTEGER}
+_KINDS = frozenset(_Kind)
+
 
 def read(content: bytes) -> Spec:
-    fields = list(_fields(content))
-    pieces = [_piece(value) for number, value in fields if number == _PIECES]
-    messages = dict(fields)
+    pieces: list[_Piece] = []
+    messages: dict[int, dict[int, Any]] = {}
+    for number, message in fields(content, dict.fromkeys((_PIECES, *_SETTINGS), BYTES)):
+        if number != _PIECES:  # A message that comes again adds to the first.
+            messages.setdefault(number, {}).update(fields(message, _SETTINGS[number]))
+        elif len(pieces) > _core.MAX_ID:
+            raise Unsupported(f"more than {len(pieces):,} pieces")
+        else:
+            pieces.append(_piece(message))
     if _TRAINER not in messages or _NORMALIZER not in messages:
         raise Malformed("its settings are missing")
-    trainer, normalizer = dict(_fields(messages[_TRAINER])), dict(_fields(messages[_NORMALIZER]))
-    if dict(_fields(messages.get(_DENORMALIZER, b""))).get(_CHARSMAP):
+    trainer, normalizer = messages[_TRAINER], messages[_NORMALIZER]
+    if messages.get(_DENORMALIZER, {}).get(_CHARSMAP):
         raise Unsupported("a denormalizer")
     if len({piece.text for piece in pieces}) < len(pieces):
         raise Malformed("a piece is there twice")
@@ -62,7 +79,7 @@ def read(content: bytes) -> Spec:
     as_suffix = bool(trainer.get(_SPACE_AS_SUFFIX))
     normalize = {
         "type": "SentencePiece",
-        "charsmap": base64.b64encode(_bytes(normalizer.get(_CHARSMAP, b""))).decode(),
+        "charsmap": base64.b64encode(normalizer.get(_CHARSMAP, b"")).decode(),
         "protected": [pieces[id].text for id in ids(_Kind.USER_DEFINED)],
         "space": SPACE_MARK if normalizer.get(_ESCAPE, True) else " ",
         "space_before": dummy and not as_suffix,
@@ -118,52 +135,20 @@ def _model(pieces: list[_Piece], trainer: dict[int, Any], unknown: int | None) -
             raise Unsupported(f"SentencePiece's {name} model")
 
 
-def _piece(message: object) -> _Piece:
-    fields = dict(_fields(message))
-    text, score = _text(fields.get(_TEXT, b"")), _bytes(fields.get(_SCORE, bytes(4)))
-    if not text or len(score) != 4:
-        raise Malformed("a piece has no text or no score")
-    [number] = struct.unpack("<f", score)
-    if number - number != 0:
+def _piece(message: bytes) -> _Piece:
+    given = dict(fields(message, _PIECE))
+    text, kind = _text(given.get(_TEXT, b"")), given.get(_KIND, _Kind.NORMAL)
+    if not text or kind not in _KINDS:
+        raise Malformed("a piece has no text, or is of no known kind")
+    [score] = struct.unpack("<f", given.get(_SCORE, bytes(4)))
+    if not math.isfinite(score):
         raise Malformed("a piece's score is not a number")
-    return _Piece(text, number, expect(fields.get(_KIND, 1), int, "a piece's kind"))
+    return _Piece(text, score, kind)
 
 
-def _fields(message: object) -> Iterator[tuple[int, Any]]:
-    """Each field's number, and its integer or its bytes."""
-    content, at = _bytes(message), 0
-
-    def integer() -> int:
-        nonlocal at
-        value = 0
-        for shift, byte in enumerate(content[at : at + 10]):
-            value |= (byte & 0x7F) << 7 * shift
-            if byte < 0x80:
-                at += shift + 1
-                return value
-        raise Malformed("it ends in the middle of a number")
-
-    while at < len(content):
-        number, wire_type = divmod(integer(), 8)
-        if wire_type == 0:
-            yield number, integer()
-            continue
-        size = integer() if wire_type == 2 else {1: 8, 5: 4}.get(wire_type)
-        if size is None or at + size > len(content):
-            raise Malformed("it ends in the middle of a field")
-        at += size
-        yield number, content[at - size : at]
-
-
-def _bytes(value: object) -> bytes:
-    if not isinstance(value, bytes):
-        raise Malformed("a field has the wrong type")
-    return value
-
-
-def _text(value: object) -> str:
+def _text(value: bytes) -> str:
     try:
-        return _bytes(value).decode()
+        return value.decode()
     except UnicodeDecodeError:
         raise Malformed("a piece is not UTF-8") from None
 

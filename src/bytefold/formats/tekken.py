@@ -6,6 +6,7 @@ from base64 import b64decode
 from dataclasses import replace
 from typing import Any
 
+from bytefold.compiler import limits
 from bytefold.formats import rank_file
 from bytefold.formats.parsing import Malformed, checked_id, expect
 from bytefold.spec import Spec
@@ -23,6 +24,7 @@ def read(data: dict[str, Any]) -> Spec:
     config, vocab = data["config"], expect(data["vocab"], list, "vocab")
     size = checked_id(config.get("default_vocab_size"), "default_vocab_size")
     first = checked_id(config.get("default_num_special_tokens"), "default_num_special_tokens")
+    limits.at_most(limits.MOST_ADDED_TOKENS, first, "added tokens")
     if not 256 <= size - first <= len(vocab):
         raise Malformed(f"it should have {size - first} tokens, but has {len(vocab)}")
 

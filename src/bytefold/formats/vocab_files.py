@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from bytefold import patterns
+from bytefold.compiler.model import cuts
 from bytefold.documents.decoding import encoding_of
 from bytefold.errors import LoadError
 from bytefold.formats.parsing import Malformed, Unsupported, expect, json_object, lines_of
@@ -60,20 +61,17 @@ class _Config:
         more = list(more.values()) if isinstance(more, dict) else more
         older = self.settings.get("additional_special_tokens") or []
         more = expect(older, list, "special tokens") + expect(more, list, "special tokens")
-        specials = [*self.specials(family, vocab).values(), *map(_content, more)]
+        specials = dict.fromkeys([*self.specials(family, vocab).values(), *map(_content, more)])
+        ids = vocab | self.added
         tokens = {
             text: {"content": text, "special": text in specials, "normalized": text not in specials}
-            | {
-                "lstrip": family == "roberta" and text == "<mask>",
-                "id": (vocab | self.added).get(text),
-            }
+            | {"lstrip": family == "roberta" and text == "<mask>", "id": ids.get(text)}
             for text in [*specials, *self.added]
         }
         listed = expect(self.settings.get("added_tokens_decoder", {}), dict, "added_tokens_decoder")
         for id, token in listed.items():
-            tokens[_content(token)] = expect(token, dict, "an added token") | {
-                "id": int(id) if id.isdecimal() else None
-            }
+            text = expect(expect(token, dict, "an added token").get("content"), str, "its content")
+            tokens[text] = token | {"id": int(id) if id.isdecimal() and len(id) < 20 else None}
         return sorted(
             tokens.values(), key=lambda token: token["id"] if type(token["id"]) is int else 2**32
         )
@@ -166,9 +164,8 @@ def read_wordpiece(content: bytes, companions: dict[str, bytes]) -> Spec:
 def _check_whole(vocab: dict[str, int], lines: list[str], added: set[str], ends_well: bool) -> None:
     """The tokens of merges that were cut off are still in the vocabulary."""
     unmade = vocab.keys() - {line.replace(" ", "") for line in lines} - added
-    orphans = [
-        t for t in unmade if any(t[:cut] in vocab and t[cut:] in vocab for cut in range(1, len(t)))
-    ]
+    lengths = set(map(len, vocab))
+    orphans = [token for token in unmade if cuts(token, vocab, lengths)]
     if len(orphans) > (8 if ends_well else 0):
         raise Malformed(f"merges.txt lacks the merges for {len(orphans)} of the tokens")
 

@@ -9,12 +9,15 @@ from pathlib import Path
 def folder() -> Path:
     if chosen := os.environ.get("BYTEFOLD_CACHE_DIR"):
         return _expanded(chosen)
-    return _expanded(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "bytefold"
+    shared = _expanded(os.environ.get("XDG_CACHE_HOME", ""))
+    return (shared if shared.is_absolute() else _expanded("~/.cache")) / "bytefold"
 
 
 def _expanded(path: str) -> Path:
-    # Path.expanduser raises for a user without a home, who can still work without a cache.
-    return Path(os.path.expanduser(path))  # noqa: PTH111
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:  # A user without a home has no cache: nothing can be made in there.
+        return Path("/", os.devnull)
 
 
 def chosen_tiktoken_folders() -> list[str]:

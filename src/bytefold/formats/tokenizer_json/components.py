@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from bytefold.compiler import limits
 from bytefold.formats.parsing import Malformed, Unsupported, expect
 from bytefold.formats.tokenizer_json import dialect
 from bytefold.spec import Step
@@ -60,12 +61,17 @@ def flattened(stage: str, component: object) -> list[dict[str, Any]]:
     if expect(own.get("type"), str, f"the {stage}'s type") != "Sequence":
         return [own]
     members = expect(own.get(MEMBERS[stage]), list, MEMBERS[stage])
-    return [inner for member in members for inner in flattened(stage, member)]
+    steps = [inner for member in members for inner in flattened(stage, member)]
+    limits.at_most(limits.MOST_STEPS, len(steps), "steps in one stage")
+    return steps
 
 
 def read(stage: str, component: object) -> tuple[Step, ...]:
-    steps = []
-    for given in flattened(stage, component):
+    steps, listed = [], flattened(stage, component)
+    # Before they are translated, which makes some of them a hundred times as long.
+    written = sum(len(str(given.get("pattern", ""))) for given in listed)
+    limits.at_most(limits.LONGEST_PATTERNS, written, "characters in its patterns")
+    for given in listed:
         kind = given["type"]
         if kind not in OPTIONS[stage]:
             raise Unsupported(f"the {stage} {kind}")
@@ -78,6 +84,8 @@ def read(stage: str, component: object) -> tuple[Step, ...]:
         )
     if stage == "decoder":
         _check_streamable(steps)
+        if component is not None and not steps:  # With no decoder at all, spaces join the tokens.
+            steps.append({"type": "Fuse"})
     return tuple(steps)
 
 
@@ -133,3 +141,5 @@ def _check_streamable(steps: list[Step]) -> None:
             raise Unsupported(f"the decoder {step['type']} after {joining}")
     if "Fuse" in kinds and "Strip" in kinds[: kinds.index("Fuse")]:
         raise Unsupported("the decoder Strip before Fuse")
+    if {"BPEDecoder", "Fuse", "Strip"} <= set(kinds):
+        raise Unsupported("the decoder Strip after BPEDecoder and Fuse")

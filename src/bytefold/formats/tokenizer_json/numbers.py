@@ -14,10 +14,10 @@ def read(written: str) -> float:
     whole, _, fraction = mantissa.lstrip("-").partition(".")
     digits = (whole + fraction).lstrip("0") or "0"
     kept = digits[:20] if int(digits[:20]) < 2**64 else digits[:19]
-    exponent = int(power[:6] or 0) - len(fraction) + len(digits) - len(kept)
+    exponent = float(power or 0) - len(fraction) + len(digits) - len(kept)
     if abs(exponent) > 308:
         return float(written)
-    scale = float(10 ** abs(exponent))
+    scale = float(10 ** int(abs(exponent)))
     number = float(int(kept)) * scale if exponent > 0 else float(int(kept)) / scale
     return -number if written.startswith("-") else number
 

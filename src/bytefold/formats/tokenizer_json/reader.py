@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from bytefold.byte_letters import to_bytes
+from bytefold.compiler import limits
 from bytefold.formats.parsing import Malformed, Unsupported, checked_id, expect
 from bytefold.formats.tokenizer_json import components
 from bytefold.spec import AddedToken, Bpe, Model, Spec, Unigram, WordPiece
@@ -117,6 +118,10 @@ def _added_tokens(listed: object, ids: dict[str, int], size: int) -> tuple[Added
             id = tokens[text].id if text in tokens else ids.get(text, next_id)
             next_id += text not in tokens and text not in ids
             flags = {flag: expect(entry.get(flag, False), bool, flag) for flag in _FLAGS}
+            if earlier := tokens.get(text):  # tokenizers keeps a part of what it knew of that.
+                if earlier.normalized != flags["normalized"]:
+                    raise Unsupported(f"the added token {text!r} both normalized and not")
+                flags["special"] |= earlier.special
             tokens[text] = AddedToken(text, id, **flags)
     return tuple(tokens.values())
 
@@ -134,6 +139,8 @@ def _with_processor(spec: Spec, given: dict[str, Any]) -> Spec:
                 if at != text:
                     added = given["special_tokens"][part["SpecialToken"]["id"]]["ids"]
                     (before if at < text else after).extend(added)
+                    if len(before) + len(after) > limits.LONGEST_TEMPLATE:
+                        break  # The compiler refuses it.
         elif kind != "ByteLevel":
             raise Unsupported(f"the post_processor {kind}")
     except (LookupError, TypeError, ValueError):

@@ -172,7 +172,8 @@ def _fits(value: Any, shape: Any) -> bool:
         )
     if isinstance(shape, list):
         return isinstance(value, list) and all(_fits(each, shape[0]) for each in value)
-    return isinstance(value, shape)
+    # No count or price is negative, endless or beyond a float.
+    return isinstance(value, shape) and (not isinstance(value, int | float) or 0 <= value < 2**63)
 
 
 def _seen_from(folder: Path, path: str) -> str:

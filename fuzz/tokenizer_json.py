@@ -1,0 +1,102 @@
+"""tokenizer.json, against tokenizers."""
+
+import base64
+import json
+from functools import cache
+from types import SimpleNamespace
+
+import open_models
+
+from bytefold.formats.tokenizer_json import components
+from fuzz.tools import damage, samples, trial
+
+STRINGS = [" ", "a", "▁", "'s", "##", "</w>", "", "世界"]
+FLAGS = ("special", "normalized", "lstrip", "rstrip", "single_word")
+
+
+def run(random, folder):
+    data = dict(_whole(random.choice(["bpe", "char-bpe", "sennrich", "unigram", "wordpiece"])))
+    for stage, kinds in components.OPTIONS.items():
+        if random.randrange(2):
+            chosen = random.choices(list(kinds), k=random.randrange(1, 4))
+            steps = [_step(random, kind, kinds[kind]) for kind in chosen]
+            steps += [data[stage]] * (data[stage] is not None and random.randrange(2))
+            data[stage] = {"type": "Sequence", components.MEMBERS[stage]: steps}
+    data["added_tokens"] = data["added_tokens"] + [
+        {"id": 0, "content": random.choice(STRINGS)} | {f: random.random() < 0.4 for f in FLAGS}
+        for _ in range(random.randrange(3))
+    ]
+    content = (
+        damage.to_json(random, data, STRINGS) if random.randrange(4) else json.dumps(data).encode()
+    )
+    (path := folder / "tokenizer.json").write_bytes(content)
+    trial.check(random, path, lambda: _reference(json.loads(content), content))
+
+
+def _reference(data, content):
+    """docs/formats.md lists where bytefold differs on purpose."""
+    if data["model"].get("dropout") or data.get("truncation") or data.get("padding"):
+        return None
+    theirs = open_models.hugging_face(content.decode())
+
+    listed = (token["content"] for token in data.get("added_tokens", ()) if token["special"])
+    specials = {token: theirs.library.token_to_id(token) for token in listed if len(token) > 1}
+
+    def encode(text):
+        ids = theirs.plain(text)
+        spelled = {id for token, id in specials.items() if token != "<unk>" or token in text}
+        return None if spelled.intersection(ids) else ids
+
+    # A ByteLevel pre-tokenizer with no decoder is given one.
+    return SimpleNamespace(plain=encode, decode=theirs.decode if data.get("decoder") else None)
+
+
+@cache
+def _whole(kind):
+    data = json.loads(samples.trained("char-bpe" if kind == "wordpiece" else kind))
+    if kind == "wordpiece":
+        tokens = [*data["model"]["vocab"]]
+        tokens += [f"##{token}" for token in tokens[::2]]
+        data["model"] = {
+            "type": "WordPiece",
+            "vocab": {token: id for id, token in enumerate(tokens)},
+            "unk_token": "<unk>",
+            "continuing_subword_prefix": "##",
+            "max_input_chars_per_word": 20,
+        }
+        data["post_processor"] = {"type": "BertProcessing", "cls": ["a", 3], "sep": ["b", 4]}
+    if kind == "char-bpe":
+        single = [
+            {"SpecialToken": {"id": "s", "type_id": 0}},
+            {"Sequence": {"id": "A", "type_id": 0}},
+        ]
+        specials = {"s": {"id": "s", "ids": [1], "tokens": ["s"]}}
+        data["post_processor"] = {
+            "type": "TemplateProcessing",
+            "single": single,
+            "pair": single,
+            "special_tokens": specials,
+        }
+    if kind == "bpe":
+        data["post_processor"] = data["decoder"] | {"trim_offsets": True}
+    return data
+
+
+def _step(random, kind, options):
+    # tokenizers insists on these where bytefold has no use for them.
+    step = {"type": kind}
+    if kind == "ByteLevel":
+        step |= {"add_prefix_space": True, "trim_offsets": True}
+    return step | {name: _option(random, name, rule) for name, rule in options.items()}
+
+
+def _option(random, name, rule):
+    if name == "precompiled_charsmap":
+        whole = samples.charsmap()
+        return base64.b64encode(random.choice([whole, damage.to_bytes(random, whole)])).decode()
+    if rule == "pattern":
+        return random.choice([{"Regex": samples.regex(random)}, {"String": random.choice(STRINGS)}])
+    if rule == "character":
+        return random.choice(" a▁")
+    choices = {bool: [True, False], int: [0, 1, 2], str: STRINGS, tuple: rule}
+    return random.choice(choices[rule if isinstance(rule, type) else type(rule)])
