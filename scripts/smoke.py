@@ -55,7 +55,6 @@ JOBS = {
 EXTRA_JOBS = {
     "sweep reports --sizes 300,400 --held-out page.html --chart sizes.svg": ("charts", "400"),
     "count -t own.json hello.pdf": ("documents", "hello.pdf"),
-    "count -t own.json hello.txt.zst": ("documents", "hello.txt.zst"),
     "pack reports -t own.json --end-token none --format parquet -o table": ("parquet", "tokens"),
 }
 
@@ -98,7 +97,7 @@ def try_python():
     assert encoding.encode("depo") == own.encode("depo")
 
 
-def try_tables():
+def try_formats():
     import openpyxl
     import pyarrow
     import pyarrow.parquet
@@ -107,6 +106,7 @@ def try_tables():
     book.active.append(["~~~"])
     book.save("sheet.xlsx")
     pyarrow.parquet.write_table(pyarrow.table({"text": ["~~~"]}), "rows.parquet")
+    expect("count -t own.json --json hello.txt.zst", '"bytes": 5')
     expect("count -t own.json --json sheet.xlsx", '"words": 1')
     expect("count -t own.json --json rows.parquet --field text", '"tokens": 3')
     expect("pack rows.parquet -t own.json --end-token none --format npy -o rows", "3 tokens")
@@ -133,7 +133,7 @@ def try_all(has_extras):
     if has_extras:
         for line, (_, shown) in EXTRA_JOBS.items():
             expect(line, shown)
-        try_tables()
+        try_formats()
         try_playground()
     else:
         needs = {line: extra for line, (extra, _) in EXTRA_JOBS.items()}
