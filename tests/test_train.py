@@ -274,3 +274,8 @@ def test_files_that_are_not_read_are_named(tmp_path):
 def test_bad_input(sources, options, message):
     with pytest.raises(InputError, match=message):
         bytefold.train(sources, **options)
+
+
+def test_a_repeated_document_makes_no_token_too_long_to_load():
+    tokenizer = bytefold.train(["ab" * 20_000] * 2, pattern="none")
+    assert max(len(token.bytes) for token in tokenizer.tokens("ab" * 20_000)) == 4096

@@ -9,7 +9,7 @@ from bytefold.compiler.compiled import compile_spec
 from bytefold.reference.train_bpe import Pair, Rules
 from bytefold.spec import Bpe, ScoredBpe, Spec
 from bytefold.training.census import Counted, Progress, silent
-from bytefold.training.recipe import Recipe
+from bytefold.training.recipe import LONGEST, Recipe
 
 _MERGES_PER_REPORT = 1000
 
@@ -27,7 +27,7 @@ def rules_for(spec: Spec, recipe: Recipe, unit: int = 1) -> Rules:
         list(map(own.get, range(next_id(spec)))),
         [*spec.tokens.values(), *map(str.encode, specials)],
         recipe.min_count * unit,
-        recipe.max_token_length or 2**31,
+        recipe.max_token_length or LONGEST,
         in_characters=not spec.byte_level,
     )
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from bytefold import _core
-from bytefold.compiler import pipeline
+from bytefold.compiler import limits, pipeline
 from bytefold.documents.reading import BLOCK
 from bytefold.errors import InputError
 from bytefold.spec import Spec
@@ -36,6 +36,7 @@ class Counted(NamedTuple):
 
 def new_census(spec: Spec, cut_out: Iterable[str]) -> _core.Census:
     """It splits as the tokenizer does, and learns nothing from the texts in `cut_out`."""
+    limits.check(spec)
     specials = {"raw": [{"text": text, "id": 0} for text in cut_out]}
     try:
         return _core.Census(json.dumps(pipeline.describe(spec)), json.dumps(specials))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from bytefold import _core, patterns, steps
 from bytefold.arguments import as_str, whole
+from bytefold.compiler import limits
 from bytefold.errors import InputError, WrongType, did_you_mean
 from bytefold.spec import AddedToken, Bpe, Spec, Step
 
@@ -18,6 +19,8 @@ DIGITS = {
     "left": [r"\p{N}{1,3}"],
     "right": [r"(?<!\p{N})\p{N}{1,2}(?=(?>(?:\p{N}{3})+)(?!\p{N}))", r"\p{N}{1,3}"],
 }
+#: In bytes or in characters, which have up to four.
+LONGEST = limits.LONGEST_TOKEN // 4
 UNKNOWN = "<unk>"
 END_OF_WORD = "</w>"
 BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
@@ -40,7 +43,7 @@ class Recipe:
         _check_choice("algorithm", self.algorithm, ALGORITHMS)
         _check_choice("way to split digits", self.digits or "single", DIGITS)
         whole("the minimum count", self.min_count, 1, 2**40)
-        check_range("the maximum token length", self.max_token_length, 1, 2**31)
+        check_range("the maximum token length", self.max_token_length, 1, LONGEST)
         if self.pattern is not None:
             as_str("the pattern", self.pattern)
         if not 0 < self.coverage <= 1:
