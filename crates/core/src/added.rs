@@ -139,7 +139,10 @@ impl Finder {
                     if token.lstrip { before.trim_end().len().max(start) } else { before.len() };
                 let rest = if token.rstrip { after.trim_start() } else { after };
                 let to = text.len() - rest.len();
-                return Some((from.min(to)..to, id));
+                // Otherwise it lies in white space that the token before it has taken.
+                if from < to {
+                    return Some((from..to, id));
+                }
             }
         }
     }

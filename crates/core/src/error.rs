@@ -17,6 +17,8 @@ pub enum Error {
     WrongModel,
     #[error("a pattern gave up on this text ({0}); use one that backtracks less")]
     Backtracking(String),
+    #[error("the tokenizer's normalizers make this text over {0} times as long; check its file")]
+    Inflated(usize),
     #[error("{0} is not an id")]
     UnknownId(u32),
     #[error("the corpus is too large: {0}")]

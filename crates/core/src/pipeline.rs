@@ -7,9 +7,12 @@ use crate::pieces::Pieces;
 use crate::simd::Simd;
 use crate::split::{self, Bounds, Grammar, Split};
 use crate::text::{Rewrite, Text};
-use crate::{Interrupted, Result, Specials};
+use crate::{Error, Interrupted, Result, Specials};
 use serde::Deserialize;
 use std::ops::Range;
+
+/// NFKC makes text at most 11 times as long, and marking its spaces 3 times.
+const MOST_GROWTH: usize = 64;
 
 #[derive(Deserialize)]
 pub struct Pipeline {
@@ -112,6 +115,10 @@ impl Pipeline {
         for normalizer in &self.normalizers {
             let text = rewritten.as_ref().map_or(original, Rewrite::text);
             rewritten = normalizer.apply(text, patience)?.or(rewritten);
+            let len = rewritten.as_ref().map_or(0, |text| text.string.len());
+            if len / MOST_GROWTH > original.string.len() + 64 {
+                return Err(Error::Inflated(MOST_GROWTH));
+            }
         }
         Ok(rewritten)
     }

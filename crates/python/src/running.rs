@@ -19,9 +19,10 @@ pub fn raise(error: Error) -> PyErr {
         Error::UnknownId(id) => PyKeyError::new_err(id),
         Error::OutOfMemory => PyMemoryError::new_err(error.to_string()),
         Error::Interrupted => PyKeyboardInterrupt::new_err(()),
-        Error::Backtracking(_) | Error::Unencodable(_) | Error::TooLarge(_) => {
-            InputError::new_err(error.to_string())
-        }
+        Error::Backtracking(_)
+        | Error::Inflated(_)
+        | Error::Unencodable(_)
+        | Error::TooLarge(_) => InputError::new_err(error.to_string()),
         _ => PyValueError::new_err(error.to_string()),
     }
 }

@@ -24,7 +24,10 @@ def find_added(
             before, after = text[done:start], text[at:]
             if before := before.rstrip(WHITE) if token.lstrip else before:
                 yield before
-            yield token.id
-            done = len(text) - len(after.lstrip(WHITE) if token.rstrip else after)
+            end = len(text) - len(after.lstrip(WHITE) if token.rstrip else after)
+            # Otherwise it lies in white space that the token before it has taken.
+            if end > done or not token.lstrip:
+                yield token.id
+                done = end
     if text[done:]:
         yield text[done:]
