@@ -50,10 +50,13 @@ impl Charsmap {
         self.inert[usize::from(byte)]
     }
 
-    /// Whether a text that starts with these bytes may start with a key.
-    pub fn may_match(&self, [first, second]: [u8; 2]) -> bool {
-        let leads_on = |(node, is_key)| is_key || self.step(node, second).is_some();
-        self.step(self.root(), first).is_some_and(leads_on)
+    /// Whether any key starts with both bytes.
+    pub fn may_start_with(&self, [first, second]: [u8; 2]) -> bool {
+        self.step(self.root(), first).is_some_and(|(node, _)| self.step(node, second).is_some())
+    }
+
+    pub fn is_key(&self, byte: u8) -> bool {
+        self.step(self.root(), byte).is_some_and(|(_, is_key)| is_key)
     }
 
     /// The length and replacement of the longest key that `text` starts with.

@@ -2,6 +2,7 @@
 
 mod charsmap;
 mod sentencepiece;
+mod spaces;
 mod unicode;
 
 use crate::Result;

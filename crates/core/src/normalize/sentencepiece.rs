@@ -1,6 +1,7 @@
 //! SentencePiece's own normalizer: the character map, and its rules for spaces.
 
 use super::charsmap::Charsmap;
+use super::spaces::Spaces;
 use crate::Result;
 use crate::error::Patience;
 use crate::simd::sieve::Sieve;
@@ -21,17 +22,11 @@ pub struct SentencePiece {
     outlooks: OnceLock<Outlooks>,
 }
 
-/// What a byte and the next tell about the unit that starts with them.
-#[derive(Clone, Copy, PartialEq)]
-enum Outlook {
-    Stays,
-    Space,
-    MayChange,
-}
-
 struct Outlooks {
-    by_pair: Box<[Outlook; 1 << 16]>,
+    /// By a byte and the next: whether more may happen there than that it becomes a space.
+    may_change: Box<[bool; 1 << 16]>,
     sieve: Sieve,
+    spaces: Spaces,
 }
 
 /// User-defined symbols, which the map leaves alone: by first byte, the longest first.
@@ -65,29 +60,20 @@ impl SentencePiece {
         if self.space_before {
             out.put(self.space, text, at..at + 1);
         }
-        let (bytes, outlooks) = (string.as_bytes(), self.outlooks.get_or_init(|| self.outlooks()));
-        let by_pair = &*outlooks.by_pair;
-        let outlook = move |pair| by_pair[usize::from(u16::from_le_bytes(pair))];
-        // Text from `kept` on stays as it is until the next change, and is copied in one go.
+        let Outlooks { may_change, sieve, spaces } = self.outlooks.get_or_init(|| self.outlooks());
+        let may_change = &**may_change;
+        // From `kept` to the next change, only spaces need care, and are done in one go.
         let (mut kept, mut after_space) = (at, true);
-        outlooks.sieve.sift(
+        sieve.sift(
             string,
             patience,
-            move |pair| outlook(pair) != Outlook::Stays,
+            move |pair| may_change[usize::from(u16::from_le_bytes(pair))],
             #[inline(always)]
             |at| {
-                if at < kept {
-                    return;
-                }
-                if outlook([bytes[at], bytes.get(at + 1).copied().unwrap_or(0)]) == Outlook::Space {
-                    if !(self.squeeze_spaces & after_space & (kept == at)) {
-                        out.keep(text, kept..at);
-                        out.put(self.space, text, at..at + 1);
-                    }
-                    (kept, after_space) = (at + 1, true);
-                } else if let (len, Some(mut new)) = self.next(&string[at..]) {
-                    out.keep(text, kept..at);
-                    after_space &= kept == at;
+                if at >= kept
+                    && let (len, Some(mut new)) = self.next(&string[at..])
+                {
+                    after_space = spaces.mark(text, kept..at, after_space, &mut out);
                     if after_space && self.squeeze_spaces {
                         new = new.trim_start_matches(' ');
                     }
@@ -100,7 +86,7 @@ impl SentencePiece {
                 }
             },
         )?;
-        out.keep(text, kept..string.len());
+        spaces.mark(text, kept..string.len(), after_space, &mut out);
         if self.squeeze_spaces {
             out.truncate(out.string.trim_end_matches(self.space).len());
         }
@@ -111,18 +97,21 @@ impl SentencePiece {
     }
 
     fn outlooks(&self) -> Outlooks {
-        let outlook = |pair: [u8; 2]| {
+        let is_space = |byte: u8| {
+            byte.is_ascii() && self.next(char::from(byte).encode_utf8(&mut [0])).1 == Some(" ")
+        };
+        let may_change = |pair: [u8; 2]| {
             let starts_alike = |symbol: &String| symbol.bytes().zip(pair).all(|(a, b)| a == b);
-            let may_be_protected = self.protected.0[usize::from(pair[0])].iter().any(starts_alike);
-            match pair[0] {
-                _ if may_be_protected || self.charsmap.may_match(pair) => Outlook::MayChange,
-                b' ' => Outlook::Space,
-                _ => Outlook::Stays,
-            }
+            self.protected.0[usize::from(pair[0])].iter().any(starts_alike)
+                || self.charsmap.may_start_with(pair)
+                || self.charsmap.is_key(pair[0]) && !is_space(pair[0])
         };
         Outlooks {
-            by_pair: Box::new(std::array::from_fn(|pair| outlook((pair as u16).to_le_bytes()))),
-            sieve: Sieve::new(|byte| (0..0x80).any(|next| outlook([byte, next]) != Outlook::Stays)),
+            may_change: Box::new(std::array::from_fn(|pair| {
+                may_change((pair as u16).to_le_bytes())
+            })),
+            sieve: Sieve::new(|byte| (0..0x80).any(|next| may_change([byte, next]))),
+            spaces: Spaces::new(is_space, self.space, self.squeeze_spaces),
         }
     }
 

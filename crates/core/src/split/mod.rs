@@ -76,10 +76,11 @@ pub fn split(
     patience: &mut Patience,
     mut each: impl FnMut(Text, Pieces) -> Result<()>,
 ) -> Result<()> {
-    if let [Split::Grammar(grammar)] = steps {
-        return grammar.split(simd, text.string, bounds, |bounds| {
-            each(text, Pieces::between(text.string, bounds))
-        });
+    let give = |bounds: &[usize]| each(text, Pieces::between(text.string, bounds));
+    match steps {
+        [Split::Grammar(grammar)] => return grammar.split(simd, text.string, bounds, give),
+        [Split::Words(words)] => return words.split(simd, text.string, bounds, give),
+        _ => {}
     }
     let (rewritten, places) = in_steps(simd, steps, text, is_first, bounds, patience)?;
     let text = rewritten.as_ref().map_or(text, Rewrite::text);
@@ -107,16 +108,17 @@ fn in_steps(
             patience.step()?;
             let (start, piece) = (place.start, text.slice(place));
             let mut push = |part: Range<usize>| next.push(start + part.start..start + part.end);
+            let push_all = |bounds: &[usize]| {
+                bounds.windows(2).for_each(|part| push(part[0]..part[1]));
+                patience.step()
+            };
             match step {
-                Split::Grammar(grammar) => grammar.split(simd, piece.string, bounds, |bounds| {
-                    bounds.windows(2).for_each(|part| push(part[0]..part[1]));
-                    patience.step()
-                })?,
+                Split::Grammar(grammar) => grammar.split(simd, piece.string, bounds, push_all)?,
+                Split::Words(words) => words.split(simd, piece.string, bounds, push_all)?,
                 Split::Delimited { pattern, behavior, invert } => {
                     delimited::split(piece.string, pattern, *behavior, *invert, patience, push)?;
                 }
                 Split::Separators(separators) => separators.split(piece.string, patience, push)?,
-                Split::Words(words) => words.split(simd, piece.string, push),
                 Split::Metaspace { mark, prefix } => {
                     let is_first = is_first && piece.sources.map_or(start, |all| all[0].start) == 0;
                     let out = out.get_or_insert_with(|| Rewrite::of(text));

@@ -1,9 +1,9 @@
 //! Cuts a sentence where no token spans, so that its parts can be cached.
 
-use super::positions;
+use super::{Bounds, positions};
+use crate::Result;
 use crate::simd::Simd;
 use serde::Deserialize;
-use std::ops::Range;
 
 /// Starts a piece at each `mark`, unless one of `glue` is before it.
 #[derive(Deserialize)]
@@ -48,16 +48,44 @@ impl Bonds {
 const STRIDE: usize = 60;
 
 impl Words {
+    /// Hands on the pieces in groups of neighbours, as a grammar does.
     #[inline(always)]
-    pub fn split(&self, simd: impl Simd, text: &str, mut push: impl FnMut(Range<usize>)) {
+    pub fn split(
+        &self,
+        simd: impl Simd,
+        text: &str,
+        bounds: &mut Bounds,
+        mut each: impl FnMut(&[usize]) -> Result<()>,
+    ) -> Result<()> {
+        let mut from = 0;
+        bounds[0] = 0;
+        while from < text.len() {
+            let count = self.next_group(simd, text, &mut from, bounds);
+            each(&bounds[..=count])?;
+            bounds[0] = bounds[count];
+        }
+        Ok(())
+    }
+
+    /// Fills `bounds` after the first, moves `from` on, and returns how many pieces there are.
+    #[inline(always)]
+    fn next_group(
+        &self,
+        simd: impl Simd,
+        text: &str,
+        from: &mut usize,
+        bounds: &mut Bounds,
+    ) -> usize {
         let is_glued = |at| text[..at].chars().next_back().is_some_and(|c| self.glue.contains(c));
-        let (mut buffer, mut start) = ([0; 4], 0);
+        let (mut buffer, mut count) = ([0; 4], 0);
         let mark = self.mark.encode_utf8(&mut buffer).as_bytes();
         simd.compiled(
             #[inline(always)]
             || {
-                for from in (0..text.len()).step_by(STRIDE) {
-                    let rest = &text.as_bytes()[from..];
+                while *from < text.len()
+                    && let Some(room) = bounds[count + 1..].first_chunk_mut()
+                {
+                    let rest = &text.as_bytes()[*from..];
                     let block = &simd.block(rest);
                     let own = (1 << rest.len().min(STRIDE + 1)) - 2;
                     let mut cuts = own;
@@ -66,18 +94,18 @@ impl Words {
                     }
                     if !self.glue.is_empty() {
                         for at in positions(cuts) {
-                            cuts ^= u64::from(is_glued(from + at)) << at;
+                            cuts ^= u64::from(is_glued(*from + at)) << at;
                         }
                     }
                     if let Some(bonds) = &self.bonds {
                         cuts |= bonds.seams(simd, block) & own;
                     }
-                    for at in positions(cuts).map(|at| from + at) {
-                        push(std::mem::replace(&mut start, at)..at);
-                    }
+                    cuts |= u64::from(rest.len() <= STRIDE) << rest.len().min(STRIDE);
+                    simd.write_positions(cuts, *from, room);
+                    (count, *from) = (count + cuts.count_ones() as usize, *from + STRIDE);
                 }
+                count
             },
-        );
-        push(start..text.len());
+        )
     }
 }
