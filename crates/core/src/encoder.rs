@@ -172,7 +172,7 @@ impl Encoder {
                 cache.resolve(simd, pieces, |wanted, answers| {
                     self.model.answer(simd, pieces, wanted, scratch, answers, interrupted)
                 })?;
-                cache.write(0..pieces.count(), out)
+                cache.write(simd, 0..pieces.count(), out).map(drop)
             },
         )
     }

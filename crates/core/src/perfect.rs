@@ -4,7 +4,7 @@
 //! table is built, that sends all of its keys to slots that no other key uses.
 
 use crate::image::{Reader, Writer};
-use crate::memory::Table;
+use crate::memory::{Table, prefetch};
 use crate::{Error, Result};
 use bytemuck::Pod;
 use std::hint::select_unpredictable;
@@ -112,12 +112,16 @@ impl<T: Pod> PerfectTable<T> {
     ) -> impl Iterator<Item = (usize, u64, T)> {
         let (pilots, slots) = (&*self.pilots, &*self.slots);
         let (left, mut kept) = (&mut *queries.possible, 0);
+        for query in &queries.asked[..count] {
+            prefetch(pilots, scale(mix(query.key), pilots.len()));
+        }
         for &query in &queries.asked[..count] {
             let hash = mix(query.key);
             let pilot = pilots[scale(hash, pilots.len())];
             left[kept] = Query { slot: slot(hash, pilot as u16, slots.len()) as u32, ..query };
             kept += usize::from(pilot & signature(hash) == signature(hash));
         }
+        left[..kept].iter().for_each(|query| prefetch(slots, query.slot as usize));
         left[..kept]
             .iter()
             .map(|query| (query.mark as usize, query.key, slots[query.slot as usize]))

@@ -17,7 +17,7 @@ impl Regret {
         Self { seen: vec![0; WORDS].into(), lately: 0 }
     }
 
-    /// For each piece that is stored. The table uses the hash's low half.
+    /// For each piece that is stored.
     #[inline(always)]
     pub fn note(&mut self, hash: u64) {
         if (hash >> 32).is_multiple_of(SAMPLE) {

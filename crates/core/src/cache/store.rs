@@ -1,6 +1,7 @@
 //! The cache's memory: a hash table, and an overflow for what does not fit in an entry.
 
 use super::regret::Regret;
+use super::value::{self, OVERFLOWED, UNKNOWN, Value};
 use crate::Result;
 use crate::key::{self, Key, SHORT};
 use crate::memory::{Pages, prefetch, reserve};
@@ -9,14 +10,6 @@ use xxhash_rust::xxh3::xxh3_64;
 
 /// Longer pieces than this hardly ever come back.
 const LONGEST: usize = 512;
-/// Most pieces have no more ids than this, and hold them in their entry.
-pub const INLINE: usize = 4;
-pub const COUNT_SHIFT: u32 = 24;
-/// In place of a count: the ids are in the overflow.
-const OVERFLOWED: u32 = 0xFD << COUNT_SHIFT;
-/// The model has just given the ids, and they were not stored.
-pub const ANSWERED: Value = [0xFE << COUNT_SHIFT; INLINE];
-pub const UNKNOWN: Value = [0xFF << COUNT_SHIFT; INLINE];
 
 /// In bytes. The table starts small, so that a few short calls do not pay for megabytes. Both
 /// parts grow beyond their usual sizes only when the text proves those too small.
@@ -30,9 +23,8 @@ const LARGEST: usize = 32 << 20;
 const REACH: usize = 32;
 const CROWDED_REACH: usize = 4;
 const VACANT: Key = [0; 2];
-
-/// Ids, with their count in the top byte of the last. Or `[start, count, era, OVERFLOWED]`.
-pub type Value = [u32; INLINE];
+/// A key's two words are multiplied by these and added, which vectors can do too.
+pub const FACTORS: Key = [0x9E37_79B9_7F4A_7C15, 0xD6E8_FEB8_6659_FD93];
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -44,7 +36,7 @@ pub struct Entry {
 impl Entry {
     #[inline(always)]
     fn holds(&self, key: Key, era: u32) -> bool {
-        key::same(self.key, key) & (is_inline(&self.value) | (self.value[2] == era))
+        key::same(self.key, key) & (value::is_inline(&self.value) | (self.value[2] == era))
     }
 }
 
@@ -89,7 +81,7 @@ impl Store {
     #[inline(always)]
     pub fn expect(&self, key: Key) {
         let buckets = self.buckets();
-        let home = key::hash(key) as usize & (buckets.len() - 1);
+        let home = home(key, shift(buckets));
         prefetch(buckets, home);
         prefetch(buckets, home + 1);
     }
@@ -125,20 +117,21 @@ impl Store {
         &self.overflow[start as usize..][..count as usize]
     }
 
-    /// Returns what it stored, or `ANSWERED`.
+    /// Returns what it stored, if anything.
     #[inline(always)]
-    pub fn insert(&mut self, place: u32, key: Key, piece: &[u8], ids: &[u32]) -> Value {
+    pub fn insert(&mut self, place: u32, key: Key, piece: &[u8], ids: &[u32]) -> Option<Value> {
         let entry = &mut bytemuck::cast_slice_mut::<_, Entry>(&mut self.table)[place as usize];
         if piece.len() > LONGEST || entry.holds(key, self.era) {
-            return ANSWERED;
+            return None;
         }
         self.insertions += 1;
         self.entries += usize::from(key::same(entry.key, VACANT));
         self.regret.note(key::hash(key));
-        let value = inline(piece, ids)
+        let value = value::inline(ids)
+            .filter(|_| piece.len() <= SHORT)
             .unwrap_or_else(|| overflow(piece, ids, self.era, &mut self.overflow));
         *entry = Entry { key, value };
-        value
+        Some(value)
     }
 
     /// Values that were found before this call are void after it.
@@ -190,9 +183,17 @@ impl Store {
     }
 }
 
+/// How many bits of a hash are left over when it has picked one of the buckets.
 #[inline(always)]
-pub fn is_inline(value: &Value) -> bool {
-    value[INLINE - 1] < OVERFLOWED
+pub fn shift(buckets: &[Bucket]) -> u32 {
+    assert!(buckets.len() > 1);
+    u64::BITS - buckets.len().ilog2()
+}
+
+/// The key's own bucket.
+#[inline(always)]
+pub fn home([low, high]: Key, shift: u32) -> usize {
+    (low.wrapping_mul(FACTORS[0]).wrapping_add(high.wrapping_mul(FACTORS[1])) >> shift) as usize
 }
 
 /// No short piece has this key.
@@ -205,21 +206,13 @@ pub fn long_key(piece: &[u8]) -> Key {
 #[inline(always)]
 fn search(table: &[Entry], key: Key, reach: usize) -> (usize, Option<usize>) {
     let last = table.len() - 1;
-    let home = (key::hash(key) as usize).wrapping_mul(2) & last;
+    let home = 2 * home(key, shift(table.as_chunks().0));
     for at in (home..home + reach).map(|at| at & last) {
         if key::same(table[at].key, key) | key::same(table[at].key, VACANT) {
             return (home, Some(at));
         }
     }
     (home, None)
-}
-
-#[inline(always)]
-fn inline(piece: &[u8], ids: &[u32]) -> Option<Value> {
-    let last = ids.len().checked_sub(1).filter(|&last| (last < INLINE) & (piece.len() <= SHORT))?;
-    let mut value = std::array::from_fn(|at| ids[at.min(last)]);
-    value[INLINE - 1] |= (ids.len() as u32) << COUNT_SHIFT;
-    Some(value)
 }
 
 #[inline(always)]

@@ -13,13 +13,20 @@ impl Avx512 {
             super::avx2::Avx2::detect().is_some()
                 && is_x86_feature_detected!("avx512vbmi2")
                 && is_x86_feature_detected!("avx512vl")
+                && is_x86_feature_detected!("avx512vbmi")
                 && is_x86_feature_detected!("avx512bw")
+                && is_x86_feature_detected!("avx512dq")
         });
         PRESENT.then_some(Self(()))
     }
 }
 
 impl Simd for Avx512 {
+    #[inline(always)]
+    fn avx512(self) -> Option<Self> {
+        Some(self)
+    }
+
     #[inline(always)]
     fn within(self, block: &[u8; 64], low: u8, high: u8) -> u64 {
         // SAFETY: `self` proves that the processor has AVX-512.
@@ -68,7 +75,8 @@ impl Simd for Avx512 {
     #[inline(always)]
     fn compiled<R>(self, work: impl FnOnce() -> R) -> R {
         #[inline(never)]
-        #[target_feature(enable = "avx512vbmi2,avx512vl,avx512bw,bmi1,bmi2,lzcnt,popcnt")]
+        #[target_feature(enable = "avx512vbmi,avx512vbmi2,avx512vl,avx512bw,avx512dq")]
+        #[target_feature(enable = "bmi1,bmi2,lzcnt,popcnt")]
         fn run<R>(work: impl FnOnce() -> R) -> R {
             work()
         }

@@ -17,6 +17,13 @@ pub trait Simd: Copy {
     /// Bit `i` is set where `block[i] == byte`.
     fn equal(self, block: &[u8; 64], byte: u8) -> u64;
 
+    /// For the few loops that have a form of their own for it.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn avx512(self) -> Option<avx512::Avx512> {
+        None
+    }
+
     /// The first 64 bytes, padded with zeros.
     #[inline(always)]
     fn block(self, bytes: &[u8]) -> [u8; 64] {

@@ -6,7 +6,7 @@ use super::viterbi::{Outcome, RESTART_ABOVE};
 use super::{Scratch, Step, Unigram, score_of};
 use crate::cache::Cache;
 use crate::pieces::Pieces;
-use crate::simd::Simd;
+use crate::simd::{Simd, portable::Portable};
 use crate::{Interrupted, Result};
 use std::ops::Range;
 
@@ -37,11 +37,11 @@ impl Running<'_> {
                 self.scratch.narrow.load(self.model, texts)?;
                 for number in 0..missing {
                     let piece = self.cache.missing(number);
-                    self.write_cached(done..piece)?;
+                    self.write_cached(simd, done..piece)?;
                     self.solve(simd, piece)?;
                     done = piece + 1;
                 }
-                self.write_cached(done..self.pieces.count())
+                self.write_cached(simd, done..self.pieces.count())
             },
         )
     }
@@ -62,17 +62,17 @@ impl Running<'_> {
     }
 
     #[inline(always)]
-    fn write_cached(&mut self, pieces: Range<usize>) -> Result<()> {
-        if pieces.is_empty() || self.try_cached(pieces.clone())? {
+    fn write_cached(&mut self, simd: impl Simd, pieces: Range<usize>) -> Result<()> {
+        if pieces.is_empty() || self.try_cached(simd, pieces.clone())? {
             return Ok(());
         }
-        self.write_near_restart(pieces)
+        self.write_singly(pieces)
     }
 
     #[cold]
-    fn write_near_restart(&mut self, pieces: Range<usize>) -> Result<()> {
+    fn write_singly(&mut self, pieces: Range<usize>) -> Result<()> {
         for piece in pieces {
-            if !self.try_cached(piece..piece + 1)? {
+            if !self.try_cached(Portable, piece..piece + 1)? {
                 let (text, each) = (self.pieces.text(piece), |id, _| self.out.push(id));
                 self.model.encode(text, self.score, self.scratch, self.interrupted, each)?;
             }
@@ -80,17 +80,18 @@ impl Running<'_> {
         Ok(())
     }
 
-    /// Writes the pieces' ids and moves the score past them, unless it may restart on the way.
+    /// Writes the pieces' ids and moves the score past them, unless it may restart on the way, or
+    /// one of them repeats a piece that could not be cached.
     #[inline(always)]
-    fn try_cached(&mut self, pieces: Range<usize>) -> Result<bool> {
+    fn try_cached(&mut self, simd: impl Simd, pieces: Range<usize>) -> Result<bool> {
         let (known, scores) = (self.out.len(), &*self.model.narrow_scores);
-        self.cache.write(pieces, self.out)?;
+        let has_all = self.cache.write(simd, pieces, self.out)?;
         let (mut score, mut largest) = (*self.score, self.score.abs());
         for &id in &self.out[known..] {
             score += score_of(scores, id);
             largest = if largest > score.abs() { largest } else { score.abs() };
         }
-        let holds = reach(self.model, largest, LONGEST_CACHED) < RESTART_ABOVE;
+        let holds = has_all && reach(self.model, largest, LONGEST_CACHED) < RESTART_ABOVE;
         if holds {
             *self.score = score;
         } else {
