@@ -51,6 +51,10 @@ def status_of(command: Callable[[], int | None]) -> int:
             status = command()
             sys.stdout.flush()
             return status or 0
+        except SystemExit:  # How click ends on a closed pipe, and after completing a word.
+            sys.stdout.flush()
+            streams.abandon(sys.stdout)
+            raise
         except (click.ClickException, BytefoldError, MemoryError, OSError) as error:
             if ctrl_c.pressed_at is None:
                 return _fail(error)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -37,7 +38,7 @@ class NewFile:
     def write(self, data: Any) -> None:
         self._hash.update(data)
         self._size += self._file.write(data)
-        if self._size - self._sent >= _WRITE_BEHIND and hasattr(os, "posix_fadvise"):
+        if sys.platform == "linux" and self._size - self._sent >= _WRITE_BEHIND:
             # This starts the disk on new bytes, so that the wait at the end is short, and frees the
             # memory of those that are written. Unfinished work is read again, so it keeps that.
             start = self._sent if self._path.parent == self._partial.parent else 0
