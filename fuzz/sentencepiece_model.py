@@ -17,15 +17,15 @@ def run(random, folder):
     model = _parsed(*kind)
     match random.randrange(8):
         case 0:
-            content = damage.to_bytes(random, _message(model))
+            content = damage.to_bytes(random, message(model))
         case 1 | 2:
             charsmap = damage.to_bytes(random, model[NORMALIZER][CHARSMAP])
-            content = _message(model | {NORMALIZER: model[NORMALIZER] | {CHARSMAP: charsmap}})
+            content = message(model | {NORMALIZER: model[NORMALIZER] | {CHARSMAP: charsmap}})
         case 3:  # Protobuf merges a message that comes twice.
             part = random.choice([TRAINER, NORMALIZER])
-            content = _message(model) + _message({part: damage.to_data(random, model[part])})
+            content = message(model) + message({part: damage.to_data(random, model[part])})
         case _:
-            content = _message(damage.to_data(random, model, VALUES))
+            content = message(damage.to_data(random, model, VALUES))
     (path := folder / "spiece.model").write_bytes(content)
     trial.check(random, path, lambda: open_models.sentence_piece(path))
 
@@ -44,7 +44,7 @@ def _parsed(algorithm, byte_fallback):
     }
 
 
-def _message(fields):
+def message(fields):
     return b"".join(_field(number, value) for number, value in fields.items())
 
 
@@ -62,7 +62,7 @@ def _field(number, value):
         case str():
             return _field(number, value.encode(errors="surrogatepass"))
         case dict():
-            return _field(number, _message(value))
+            return _field(number, message(value))
     return b""
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 
 from bytefold.errors import LoadError
@@ -15,6 +16,8 @@ LONGEST_TEMPLATE = 1_024
 MOST_STEPS = 500
 #: Of all of them together.
 LONGEST_PATTERNS = 100_000
+#: Such as `\p{L}{200}`, which the regex engine unrolls into megabytes.
+MOST_COUNTED_REPEATS = 100
 #: Of what a step writes into text, such as a replacement or a prefix.
 LONGEST_INSERTION = 256
 #: Each of these pre-tokenizers can double the text.
@@ -39,6 +42,8 @@ def check(spec: Spec) -> None:
     steps = [step for stage in stages for step in stage]
     at_most(MOST_STEPS, max(map(len, stages)), "steps in one stage")
     at_most(LONGEST_PATTERNS, sum(map(len, _patterns(steps))), "characters in its patterns")
+    repeats = sum(len(re.findall(r"(?<!\\x)\{[\d,]+\}", each)) for each in _patterns(steps))
+    at_most(MOST_COUNTED_REPEATS, repeats, "counted repeats in its patterns")
     insertions = (step.get(name, "") for step in steps for name in _INSERTIONS)
     at_most(LONGEST_INSERTION, _longest(insertions), "characters in a replacement or prefix")
     rewriting = sum(step["type"] in ("ByteLevel", "Metaspace") for step in spec.pre_tokenizers)
