@@ -40,6 +40,7 @@ def main(target=None, *options):
         sys.exit(f"{__doc__}\nThe targets: {', '.join(fuzz.TARGETS)}")
     with tempfile.TemporaryDirectory() as cache, atheris.instrument_imports(include=["bytefold"]):
         os.environ.update(BYTEFOLD_CACHE_DIR=cache, BYTEFOLD_OFFLINE="1")
+        os.environ["RUST_BACKTRACE"] = "0"  # The reference libraries often panic.
         import_module(f"fuzz.{target}")
         arguments = [sys.argv[0], *_OPTIONS, "-print_final_stats=1", *options]
         atheris.Setup(arguments, lambda data: fuzz.run(target, Steered(data)))

@@ -40,12 +40,13 @@ def _reference(data, content):
     theirs = open_models.hugging_face(content.decode())
 
     listed = (token["content"] for token in data.get("added_tokens", ()) if token["special"])
-    specials = {token: theirs.library.token_to_id(token) for token in listed if len(token) > 1}
+    specials = [token for token in listed if len(token) > 1]
 
     def encode(text):
         ids = theirs.plain(text)
-        spelled = {id for token, id in specials.items() if token != "<unk>" or token in text}
-        return None if spelled.intersection(ids) else ids
+        spelled = (token for token in specials if token != "<unk>" or token in text)
+        tokens = "\0".join(map(theirs.library.id_to_token, ids))
+        return None if any(token in tokens for token in spelled) else ids
 
     # A ByteLevel pre-tokenizer with no decoder is given one.
     return SimpleNamespace(plain=encode, decode=theirs.decode if data.get("decoder") else None)

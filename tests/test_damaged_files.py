@@ -40,7 +40,14 @@ def added(content, *flags):
 
 def test_an_added_token_in_white_space_that_another_has_stripped(both):
     ours, theirs = both(added_tokens=[added("b", "rstrip"), added(" ", "lstrip")])
-    assert ours.encode("b  a") == theirs.plain("b  a") == [1, 0]
+    assert ours.encode("b a") == theirs.plain("b a") == [1, 0]
+
+
+def test_what_tokenizers_would_garble_is_refused(both):
+    with pytest.raises(LoadError, match="Prepend of nothing"):
+        both(normalizer={"type": "Prepend", "prepend": ""})
+    with pytest.raises(LoadError, match="leave nothing"):
+        both(normalizer={"type": "StripAccents"}, added_tokens=[added("\u0301", "normalized")])
 
 
 def test_a_token_that_is_added_twice(both):

@@ -103,9 +103,21 @@ def compile_spec(spec: Spec, key: str | None = None) -> Compiled:
     }
     both = json.dumps(notes).encode(), zlib.compress(json.dumps(data).encode(), 1)
     try:
-        return Compiled(model.compile_image(spec, both))
+        compiled = Compiled(model.compile_image(spec, both))
+        _refuse_erased_tokens(compiled)
     except (ValueError, OverflowError) as error:
         raise LoadError(str(error).partition(" at line 1 column ")[0][:300]) from None
+    return compiled
+
+
+def _refuse_erased_tokens(compiled: Compiled) -> None:
+    for token in compiled.added_tokens:
+        # tokenizers finds such a token between every two characters.
+        if token.get("normalized") and not compiled.as_found(token):
+            raise ValueError(
+                f"the normalizers leave nothing of the added token {token['text']!r:.60}; "
+                'remove it, or set its "normalized" to false'
+            )
 
 
 def compile_once(source: object, read: Callable[[], Spec]) -> Compiled:

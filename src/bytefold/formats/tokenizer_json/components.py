@@ -77,6 +77,8 @@ def read(stage: str, component: object) -> tuple[Step, ...]:
             raise Unsupported(f"the {stage} {kind}")
         if kind == "Metaspace" and given.get("add_prefix_space") is False:
             given = given | {"prepend_scheme": "never"}
+        if kind == "Prepend" and given.get("prepend") == "":  # tokenizers doubles a character.
+            raise Unsupported("a Prepend of nothing")
         options = OPTIONS[stage][kind].items()
         steps.append(
             {"type": kind}
