@@ -2,7 +2,7 @@
 
 use crate::pattern::CharacterSet;
 use crate::{Error, Result};
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use rustc_hash::FxHashSet;
 use serde::Deserialize;
 use std::ops::Range;
@@ -44,8 +44,12 @@ impl Specials {
 
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
-        let finds = self.raw.automaton.is_some() || self.normalized.automaton.is_some();
-        !finds && self.before.is_empty() && self.after.is_empty()
+        !self.finds_any() && self.before.is_empty() && self.after.is_empty()
+    }
+
+    #[inline]
+    pub(crate) fn finds_any(&self) -> bool {
+        self.raw.automaton.is_some() || self.normalized.automaton.is_some()
     }
 
     /// Whether the same tokens are found if the text is cut between these neighbours.
@@ -80,8 +84,10 @@ impl TryFrom<Vec<AddedToken>> for Finder {
             return Ok(Self::default());
         }
         let texts = || tokens.iter().map(|token| &token.text);
+        // For a few tokens it would build a DFA, in time quadratic in their length.
+        let kind = texts().any(|text| text.len() > 128).then_some(AhoCorasickKind::ContiguousNFA);
         let automaton =
-            AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(texts());
+            AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).kind(kind).build(texts());
         let wants_words = tokens.iter().any(|token| token.single_word);
         Ok(Self {
             automaton: Some(automaton.map_err(|error| Error::Vocabulary(error.to_string()))?),

@@ -1,6 +1,7 @@
 //! Many texts, or one huge one, on all cores.
 
 use crate::encoder::Stretch;
+use crate::error::stop_if;
 use crate::memory::{prefetch, reserve};
 use crate::split::READ_AHEAD;
 use crate::threads::{Threads, share};
@@ -83,13 +84,20 @@ impl Batch<'_> {
         if self.wanted == Wanted::Ids {
             reserve(ids, job.iter().map(|stretch| stretch.text.len()).sum())?;
         }
-        let encode = |(at, &stretch): (usize, &Stretch)| {
-            job.get(at + 1).into_iter().for_each(read_ahead);
-            let tally =
-                encoder.encode_on(worker, stretch, self.specials, self.wanted, ids, interrupted);
-            Ok((tally?, stretch.is_last))
-        };
-        job.iter().enumerate().map(encode).collect()
+        let (mut tallies, specials, wanted) = (Tallies::new(), self.specials, self.wanted);
+        while let [first, later @ ..] = &job[tallies.len()..] {
+            let (rest, done) = (&job[tallies.len()..], tallies.len());
+            encoder.encode_together(worker, rest, specials, wanted, ids, |tokens| {
+                tallies.push((Tally { tokens, ..Tally::default() }, true));
+            })?;
+            if tallies.len() == done {
+                later.first().into_iter().for_each(read_ahead);
+                let tally =
+                    encoder.encode_on(worker, *first, specials, wanted, ids, interrupted)?;
+                tallies.push((tally, first.is_last));
+            }
+        }
+        stop_if(interrupted).map(|()| tallies)
     }
 
     /// Long texts are cut where each side has the same ids alone.

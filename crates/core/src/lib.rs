@@ -23,6 +23,7 @@ mod simd;
 mod split;
 mod text;
 mod threads;
+mod together;
 pub mod train;
 mod vocabulary;
 mod worker;
