@@ -105,6 +105,10 @@ impl Bpe {
                         answers.give(piece, |ids| ids.push(whole));
                         continue;
                     }
+                    if let Err(error) = lanes.symbols.try_reserve(bytes.len()) {
+                        result = Err(error.into());
+                        continue;
+                    }
                     let start = lanes.symbols.len();
                     self.symbols(vocabulary, bytes, &mut lanes.symbols);
                     let symbols = &lanes.symbols[start..];
@@ -187,6 +191,7 @@ impl Bpe {
         interrupted: Interrupted,
     ) -> Result<()> {
         let (kept, mut stretch) = (out.len(), STRETCH);
+        out.try_reserve(symbols.len())?;
         while !self.merge_in_stretches(symbols, stretch, heap, interrupted, |id, of| {
             out.push(make(id, of))
         })? {
