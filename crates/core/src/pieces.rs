@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 /// The most pieces that are handed on at once.
-pub const GROUP: usize = 1024;
+pub const GROUP: usize = 4096;
 
 /// Numbered pieces of one text. None is empty.
 #[derive(Clone, Copy)]

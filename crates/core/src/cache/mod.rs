@@ -12,7 +12,6 @@ use crate::Result;
 use crate::key::{self, SHORT};
 use crate::pieces::{Answers, GROUP, Pieces};
 use crate::simd::Simd;
-use bytemuck::Zeroable;
 use hits::Group;
 use std::ops::Range;
 use store::Store;
@@ -20,7 +19,7 @@ use value::{ANSWERED, OVERFLOWED, REPEATED, UNKNOWN};
 
 pub struct Cache {
     store: Store,
-    group: Group,
+    group: Box<Group>,
     /// Where in the table each missing piece belongs.
     places: [u32; GROUP],
     /// By place, roughly: the last piece that was missing there.
@@ -32,7 +31,7 @@ impl Cache {
     pub fn new() -> Result<Self> {
         Ok(Self {
             store: Store::new()?,
-            group: Group::zeroed(),
+            group: bytemuck::zeroed_box(),
             places: [0; GROUP],
             last_missing: [0; GROUP],
             answers: Answers::default(),
@@ -50,7 +49,7 @@ impl Cache {
         let missing = self.find(simd, pieces)?;
         if missing > 0 {
             self.answers.reset(pieces);
-            let Group { keys, values, open, .. } = &mut self.group;
+            let Group { keys, values, open, .. } = &mut *self.group;
             model(&open[..missing], &mut self.answers)?;
             for &piece in &open[..missing] {
                 let (place, ids) = (self.places[piece], self.answers.get(piece));
@@ -88,7 +87,7 @@ impl Cache {
     /// loads are in flight together.
     #[inline(always)]
     fn look_further(&mut self, pieces: Pieces, count: usize) -> usize {
-        let Group { keys, values, open, .. } = &mut self.group;
+        let Group { keys, values, open, .. } = &mut *self.group;
         for &piece in &open[..count] {
             let place = pieces.place(piece);
             keys[piece] = match place.len() {
@@ -112,7 +111,7 @@ impl Cache {
     /// A new word often comes several times in one group: in code, half of all that is missing.
     #[inline(always)]
     fn without_repeats(&mut self, pieces: Pieces, count: usize) -> usize {
-        let (Group { keys, values, open, .. }, mut left) = (&mut self.group, 0);
+        let (Group { keys, values, open, .. }, mut left) = (&mut *self.group, 0);
         for turn in 0..count {
             let piece = open[turn];
             let last = &mut self.last_missing[self.places[piece] as usize % GROUP];

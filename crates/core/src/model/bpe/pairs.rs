@@ -65,12 +65,13 @@ impl Pairs {
     #[inline(always)]
     pub fn rank_all(&self, symbols: &[u32], ranks: &mut [u32], asking: &mut Asking) {
         let low_ranks = &self.low_ranks[..LOW * LOW];
-        for (at, (pair, rank)) in symbols.windows(2).zip(ranks).enumerate() {
-            let (left, right) = (pair[0], pair[1]);
-            let is_low = left.max(right) < LOW as u32;
+        for (at, ((&left, &right), rank)) in
+            symbols.iter().zip(&symbols[1..]).zip(ranks).enumerate()
+        {
+            let is_low = left | right < LOW as u32;
             let place = select_unpredictable(is_low, left * LOW as u32 + right, 0) as usize;
             *rank = select_unpredictable(is_low, low_ranks[place % (LOW * LOW)], NO_ID);
-            asking.add(key(left, right), at, (LOW as u32..NO_ID).contains(&left.max(right)));
+            asking.add(key(left, right), at, !is_low & (left != NO_ID) & (right != NO_ID));
         }
     }
 
@@ -118,7 +119,7 @@ impl Pairs {
 /// Asks for the rank of a merge, unless one of the two is `NO_ID`.
 #[inline(always)]
 pub fn ask(asking: &mut Asking, left: u32, right: u32, place: usize) {
-    asking.add(key(left, right), place, left.max(right) != NO_ID);
+    asking.add(key(left, right), place, (left != NO_ID) & (right != NO_ID));
 }
 
 const VACANT: u64 = u64::MAX;
