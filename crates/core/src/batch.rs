@@ -85,8 +85,9 @@ impl Batch<'_> {
             reserve(ids, job.iter().map(|stretch| stretch.text.len()).sum())?;
         }
         let (mut tallies, specials, wanted) = (Tallies::new(), self.specials, self.wanted);
-        while let [first, later @ ..] = &job[tallies.len()..] {
-            let (rest, done) = (&job[tallies.len()..], tallies.len());
+        while let done = tallies.len()
+            && let rest @ [first, later @ ..] = &job[done..]
+        {
             encoder.encode_together(worker, rest, specials, wanted, ids, |tokens| {
                 tallies.push((Tally { tokens, ..Tally::default() }, true));
             })?;

@@ -4,8 +4,10 @@ use crate::encoder::Stretch;
 use crate::model::Kind;
 use crate::pieces::{GROUP, Pieces};
 use crate::simd::{Simd, with_best_simd};
+use crate::split::{Bounds, Grammar};
 use crate::worker::{Memory, Worker};
 use crate::{Encoder, Result, Specials, Wanted};
+use std::ops::Range;
 
 /// In bytes. Longer texts gain less than the copy costs.
 const LONGEST: usize = 1024;
@@ -25,24 +27,14 @@ impl Encoder {
         let (Some(grammar), Kind::Bpe(_)) = (self.pipeline.as_grammar(), &self.model.kind) else {
             return Ok(());
         };
-        let is_short = |one: &&Stretch| one.is_first && one.is_last && one.text.len() <= LONGEST;
-        let mut short = stretches.iter().take_while(is_short).peekable();
-        if specials.finds_any() || wanted == Wanted::Audit || short.peek().is_none() {
+        if specials.finds_any() || wanted == Wanted::Audit || !is_short(&stretches[0]) {
             return Ok(());
         }
-        with_best_simd!(simd => {
-            let (mut joined, mut all_bounds, mut texts) = (String::new(), vec![0], Vec::new());
-            while let Some(one) = short.next_if(|one| all_bounds.len() + one.text.len() <= GROUP) {
-                let first = all_bounds.len() - 1;
-                grammar.split(simd, one.text, bounds, |bounds| {
-                    all_bounds.extend(bounds[1..].iter().map(|end| joined.len() + end));
-                    Ok(())
-                })?;
-                joined.push_str(one.text);
-                texts.push(first..all_bounds.len() - 1);
-            }
-            let pieces = Pieces::between(&joined, &all_bounds);
-            simd.compiled(#[inline(always)] || {
+        let Joined { string, bounds, texts } = Joined::of(stretches, grammar, bounds)?;
+        let pieces = Pieces::between(&string, &bounds);
+        with_best_simd!(simd => simd.compiled(
+            #[inline(always)]
+            || {
                 cache.resolve(simd, pieces, |missing, answers| {
                     self.model.answer(simd, pieces, missing, scratch, answers, &|| false)
                 })?;
@@ -57,7 +49,39 @@ impl Encoder {
                     }
                 }
                 Ok(())
-            })
-        })
+            }
+        ))
+    }
+}
+
+fn is_short(stretch: &Stretch) -> bool {
+    stretch.is_first && stretch.is_last && stretch.text.len() <= LONGEST
+}
+
+/// Texts back to back, each split alone.
+struct Joined {
+    string: String,
+    bounds: Vec<usize>,
+    /// Each text's pieces.
+    texts: Vec<Range<usize>>,
+}
+
+impl Joined {
+    /// Of the first short stretches, as many as are sure to fit in a group.
+    fn of(stretches: &[Stretch], grammar: Grammar, room: &mut Bounds) -> Result<Self> {
+        let (mut string, mut bounds, mut texts) = (String::new(), vec![0], Vec::new());
+        for stretch in stretches {
+            let first = bounds.len() - 1;
+            if !is_short(stretch) || first + stretch.text.len() > GROUP {
+                break;
+            }
+            with_best_simd!(simd => grammar.split(simd, stretch.text, room, |own| {
+                bounds.extend(own[1..].iter().map(|end| string.len() + end));
+                Ok(())
+            }))?;
+            string.push_str(stretch.text);
+            texts.push(first..bounds.len() - 1);
+        }
+        Ok(Self { string, bounds, texts })
     }
 }
