@@ -106,6 +106,15 @@ def test_where_tiktoken_overflows_its_stack_the_reference_decides(load):
     assert tok.encode(text) == [id for piece in pieces for id in merge(piece)]
 
 
+def test_short_texts_that_share_a_group_are_each_split_alone(grammar_pair):
+    ours, theirs = grammar_pair
+    sizes = random.Random(1).choices([0, 1, 2, 5, 20, 500], [5, 5, 5, 5, 5, 1], k=3000)
+    lines = [texts.mixed(seed, atoms) for seed, atoms in enumerate(sizes)]
+    rights = list(map(theirs.encode_ordinary, lines))
+    assert [ids.tolist() for ids in ours.encode_batch(lines)] == rights
+    assert ours.count_batch(lines) == list(map(len, rights))
+
+
 def test_more_distinct_pieces_than_the_cache_holds(load):
     rng = random.Random(7)
     words = [rng.randbytes(rng.randint(2, 20)).hex().translate(LETTERS) for _ in range(200_000)]
