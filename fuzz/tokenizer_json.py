@@ -6,6 +6,8 @@ from functools import cache
 from types import SimpleNamespace
 
 import open_models
+from tokenizers import Regex
+from tokenizers.normalizers import Replace
 
 from bytefold.formats.tokenizer_json import components
 from fuzz.tools import damage, samples, trial
@@ -42,14 +44,27 @@ def _reference(data, content):
     listed = (token["content"] for token in data.get("added_tokens", ()) if token["special"])
     specials = [token for token in listed if len(token) > 1]
 
+    normalizers = components.flattened("normalizer", data.get("normalizer"))
+
     def encode(text):
+        if any(_matches_nothing_first(step, text) for step in normalizers[:-1]):
+            return None
         ids = theirs.plain(text)
         spelled = (token for token in specials if token != "<unk>" or token in text)
         tokens = "\0".join(map(theirs.library.id_to_token, ids))
         return None if any(token in tokens for token in spelled) else ids
 
-    # A ByteLevel pre-tokenizer with no decoder is given one.
-    return SimpleNamespace(plain=encode, decode=theirs.decode if data.get("decoder") else None)
+    is_changed = normalizers and any(token["normalized"] for token in data.get("added_tokens", ()))
+    is_alike = data.get("decoder") and not (is_changed and "ByteLevel" in str(data["decoder"]))
+    return SimpleNamespace(plain=encode, decode=theirs.decode if is_alike else None)
+
+
+def _matches_nothing_first(step, text):
+    if step["type"] != "Replace":
+        return False
+    [(kind, pattern)] = step["pattern"].items()
+    marking = Replace(Regex(pattern) if kind == "Regex" else pattern, "\1")
+    return any(marking.normalize_str(probe)[:2] == f"\1{probe[:1]}" for probe in (text, "\2"))
 
 
 @cache

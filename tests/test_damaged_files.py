@@ -112,6 +112,21 @@ def test_an_added_token_without_content_beside_a_vocab_json(tmp_path):
         bytefold.load(tmp_path)
 
 
+def test_a_vocab_txt_beside_an_endless_vocab_size(tmp_path):
+    (tmp_path / "vocab.txt").write_text("[UNK]\n##a\n")
+    (tmp_path / "config.json").write_text(json.dumps({"vocab_size": 10**400}))
+    with pytest.raises(LoadError, match="it has 2 tokens"):
+        bytefold.load(tmp_path)
+
+
+def test_a_lone_surrogate_in_a_special_token_of_tekken(both):
+    tokens = samples.trained("bpe", "ranks.tiktoken").decode().split()[::2]
+    vocab = [{"rank": rank, "token_bytes": token} for rank, token in enumerate(tokens)]
+    config = {"pattern": ".", "default_vocab_size": 257, "default_num_special_tokens": 1}
+    with pytest.raises(LoadError, match="surrogate"):
+        both(model=None, config=config, vocab=vocab, special_tokens=[{"token_str": "\ud800"}])
+
+
 def test_sentencepiece_settings_that_come_twice_are_merged(tmp_path):
     (path := tmp_path / "m.model").write_bytes(
         samples.sentence_piece("bpe", False) + message({2: {44: "?"}, 3: {3: 0}})

@@ -34,7 +34,7 @@ def at_most(limit: int, found: int, what: str) -> None:
 def check(spec: Spec) -> None:
     at_most(LONGEST_TOKEN, _longest(spec.tokens.values()), "bytes in one token")
     at_most(MOST_ADDED_TOKENS, len(spec.added_tokens), "added tokens")
-    added = (token.text.encode() for token in spec.added_tokens)
+    added = (token.text.encode(errors="replace") for token in spec.added_tokens)
     at_most(LONGEST_ADDED_TOKEN, _longest(added), "bytes in one added token")
     at_most(LONGEST_TEMPLATE, len(spec.before + spec.after), "tokens in its template")
 

@@ -133,9 +133,8 @@ def read_wordpiece(content: bytes, companions: dict[str, bytes]) -> Spec:
     specials, settings = config.specials(family, vocab), config.settings
     # Embeddings are often padded a little, so a small shortfall proves nothing alone.
     size = config.model.get("vocab_size")
-    if isinstance(size, int) and len(lines) + len(config.added) < size * (
-        0.95 if content.endswith(b"\n") else 1
-    ):
+    least_share = 0.95 if content.endswith(b"\n") else 1
+    if isinstance(size, int) and (len(lines) + len(config.added)) / least_share < size:
         raise Malformed(f"it has {len(lines)} tokens, and config.json says {size}")
     if not any(token.startswith("##") for token in vocab):
         raise Malformed("no token in it continues a word (##)")
