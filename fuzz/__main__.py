@@ -16,7 +16,13 @@ import atheris
 
 import fuzz
 
-_OPTIONS = ["-timeout=20", "-rss_limit_mb=2048", "-max_len=512", "-len_control=0"]
+_OPTIONS = [
+    "-timeout=20",
+    "-rss_limit_mb=2048",
+    "-max_len=512",
+    "-len_control=0",
+    "-reduce_inputs=0",
+]
 
 
 class Steered(random.Random):

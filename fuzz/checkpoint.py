@@ -5,10 +5,9 @@ import math
 
 import safetensors
 
-from bytefold import BytefoldError
 from bytefold.checkpoints import headers
 from bytefold.checkpoints.checkpoint import Checkpoint
-from fuzz.tools import damage
+from fuzz.tools import damage, trial
 
 FILES = {
     "model-00001-of-00002.safetensors": {"wte": ("F32", [6, 2]), "bias": ("BF16", [6])},
@@ -31,12 +30,10 @@ def run(random, folder):
     for file, tensors in FILES.items():
         (folder / file).write_bytes(_weights(random, tensors, file == damaged))
 
-    try:
-        opened = Checkpoint(random.choice([folder, folder, folder / damaged]))
-    except BytefoldError as error:
-        assert len(str(error)) < 600
-        return
-    for file, header in opened.headers.items():
+    found = {}
+    with trial.may_refuse():
+        found = Checkpoint(random.choice([folder, folder, folder / damaged])).headers
+    for file, header in found.items():
         content = (folder / file).read_bytes()
         parts = [content[tensor.start :][: tensor.size] for tensor in header.tensors]
         ours = {

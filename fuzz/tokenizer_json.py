@@ -47,7 +47,7 @@ def _reference(data, content):
     normalizers = components.flattened("normalizer", data.get("normalizer"))
 
     def encode(text):
-        if any(_matches_nothing_first(step, text) for step in normalizers[:-1]):
+        if any(_matches_nothing_first(step, text) for step in normalizers):
             return None
         ids = theirs.plain(text)
         spelled = (token for token in specials if token != "<unk>" or token in text)

@@ -74,6 +74,13 @@ def test_added_tokens(load_with, monkeypatch):
         tok.with_special_tokens(["<3>"])
 
 
+def test_a_hundred_long_added_tokens(load_with):
+    """Up to that many would get an automaton that takes quadratic time to build."""
+    texts = [chr(ord("b") + number % 20) * (1_024 - number) for number in range(100)]
+    tok = load_with({"added_tokens": [{"content": text} for text in texts]})
+    assert tok.encode(f"{texts[0]}a{texts[99]}") == [1, 0, 100]
+
+
 def test_a_tiny_tekken_file_that_asks_for_millions_of_special_tokens(load_with):
     config = {"default_vocab_size": 2_000_256, "default_num_special_tokens": 2_000_000}
     with pytest.raises(LoadError, match="2,000,000 added tokens"):
