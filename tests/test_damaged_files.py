@@ -50,6 +50,16 @@ def test_what_tokenizers_would_garble_is_refused(both):
         both(normalizer={"type": "StripAccents"}, added_tokens=[added("\u0301", "normalized")])
 
 
+def test_a_decoder_that_would_see_a_run_of_bytes_as_one_token(both):
+    with pytest.raises(LoadError, match="WordPiece after ByteFallback"):
+        both(
+            decoder={
+                "type": "Sequence",
+                "decoders": [{"type": "ByteFallback"}, {"type": "WordPiece"}],
+            }
+        )
+
+
 def test_a_token_that_is_added_twice(both):
     ours, theirs = both(added_tokens=[added("ab", "special"), added("ab")])
     assert ours.encode("ab") == theirs.plain("ab") == [0, 1]
@@ -112,6 +122,12 @@ def test_an_added_token_without_content_beside_a_vocab_json(tmp_path):
         bytefold.load(tmp_path)
 
 
+def test_only_white_space_comes_off_a_line_of_vocab_txt(tmp_path):
+    lines = ["[UNK]", "[CLS]", "[SEP]", "##a", "a\x1d", "b\u3000"]
+    (tmp_path / "vocab.txt").write_text("\n".join(lines), "utf-8")
+    assert bytefold.load(tmp_path).encode("a b") == [0, 5]
+
+
 def test_a_vocab_txt_beside_an_endless_vocab_size(tmp_path):
     (tmp_path / "vocab.txt").write_text("[UNK]\n##a\n")
     (tmp_path / "config.json").write_text(json.dumps({"vocab_size": 10**400}))
@@ -125,6 +141,12 @@ def test_a_lone_surrogate_in_a_special_token_of_tekken(both):
     config = {"pattern": ".", "default_vocab_size": 257, "default_num_special_tokens": 1}
     with pytest.raises(LoadError, match="surrogate"):
         both(model=None, config=config, vocab=vocab, special_tokens=[{"token_str": "\ud800"}])
+
+
+def test_a_sentencepiece_model_with_no_ordinary_piece(tmp_path):
+    (tmp_path / "m.model").write_bytes(message({1: [{1: "<unk>", 3: 2}], 2: {}, 3: {}}))
+    with pytest.raises(LoadError, match="no ordinary piece"):
+        bytefold.load(tmp_path)
 
 
 def test_sentencepiece_settings_that_come_twice_are_merged(tmp_path):

@@ -111,13 +111,15 @@ def _model(pieces: list[_Piece], trainer: dict[int, Any], unknown: int | None) -
     if unknown is None and not byte_fallback:
         raise Malformed("it has no unknown piece")
     normal = [piece for piece in pieces if piece.kind == _Kind.NORMAL]
+    if not normal:
+        raise Malformed("it has no ordinary piece")
     match trainer.get(_ALGORITHM, 1):
         case 1:
             scores = [
                 _single(0.1 * (len(text.encode()) - 1)) if kind == _Kind.USER_DEFINED else score
                 for text, score, kind in pieces
             ]
-            unknown_score = _single(min((piece.score for piece in normal), default=0.0) - 10)
+            unknown_score = _single(min(piece.score for piece in normal) - 10)
             return Unigram(scores, unknown_score, unknown, byte_fallback, running=True)
         case 2:
             if any(piece.kind == _Kind.UNUSED for piece in pieces):

@@ -24,6 +24,8 @@ _FAMILIES = {
     "qwen2": "qwen2 qwen2_moe qwen3 qwen3_moe",
     "bert": "bert distilbert electra mobilebert squeezebert convbert layoutlm",
 }
+#: Unicode's, as tokenizers strips it. Python would strip four control characters too.
+_WHITE = "".join(c for c in map(chr, range(0x3001)) if c.isspace() and not "\x1c" <= c <= "\x1f")
 _ROLES = ("bos", "eos", "unk", "sep", "pad", "cls", "mask")
 _USUAL_SPECIALS = {
     "gpt2": {"bos": "<|endoftext|>", "eos": "<|endoftext|>"},
@@ -128,7 +130,7 @@ def is_word_list(files: Files) -> bool:
 
 def read_wordpiece(content: bytes, companions: dict[str, bytes]) -> Spec:
     lines, config = lines_of(content), _Config(companions)
-    vocab = {line.rstrip(): id for id, line in enumerate(lines)}
+    vocab = {line.rstrip(_WHITE): id for id, line in enumerate(lines)}
     family = config.family(["bert"])
     specials, settings = config.specials(family, vocab), config.settings
     # Embeddings are often padded a little, so a small shortfall proves nothing alone.

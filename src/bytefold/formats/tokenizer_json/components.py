@@ -10,6 +10,7 @@ from bytefold.formats.tokenizer_json import dialect
 from bytefold.spec import Step
 
 _BEHAVIORS = ("Isolated", "Removed", "Contiguous", "MergedWithPrevious", "MergedWithNext")
+_AFTER_BYTES = ("Fuse", "Metaspace")
 _METASPACE = {"replacement": "character", "prepend_scheme": ("always", "first", "never")}
 
 #: An option is given by its default, its type, its choices with the default first, or by name.
@@ -141,6 +142,10 @@ def _check_streamable(steps: list[Step]) -> None:
             continue
         for joining in {"Fuse", "ByteLevel"}.intersection(kinds[:at]):
             raise Unsupported(f"the decoder {step['type']} after {joining}")
+        # tokenizers makes one token of a run of bytes, which only these steps do not mind.
+        is_by_character = len(step.get("pattern", {}).get("String", "")) == 1
+        if "ByteFallback" in kinds[:at] and not (is_by_character or step["type"] in _AFTER_BYTES):
+            raise Unsupported(f"the decoder {step['type']} after ByteFallback")
     if "Fuse" in kinds and "Strip" in kinds[: kinds.index("Fuse")]:
         raise Unsupported("the decoder Strip before Fuse")
     if {"BPEDecoder", "Fuse", "Strip"} <= set(kinds):
