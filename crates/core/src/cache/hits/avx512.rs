@@ -132,14 +132,15 @@ pub fn write(_: Avx512, values: &[Value], out: &mut Vec<u32>) -> usize {
             let stops = _mm512_cmpge_epu32_mask(counts, cast([OVERFLOWED; 16]));
             let wanted = _mm512_cmpge_epu32_mask(counts, least_counts);
             let ids = _mm512_and_si512(four, cast([ID_MASK; 16]));
-            if stops & 1 == 0 {
+            // After the last value there may be no room.
+            if !rest.is_empty() {
                 _mm512_storeu_si512(
                     start.add(len).cast(),
                     _mm512_maskz_compress_epi32(wanted, ids),
                 );
             }
             if stops != 0 {
-                out.set_len(len + (wanted & !stops & stops - 1).count_ones() as usize);
+                out.set_len(len + (wanted & !stops & (stops - 1)).count_ones() as usize);
                 return done + stops.trailing_zeros() as usize / INLINE;
             }
             (len, done) = (len + wanted.count_ones() as usize, done + 4);

@@ -1,4 +1,5 @@
 //! The usual case, without a branch: a short piece, in its own bucket, with its ids inline.
+#![cfg_attr(not(target_arch = "x86_64"), allow(unused_variables, reason = "`simd` is for x86"))]
 
 #[cfg(target_arch = "x86_64")]
 mod avx512;
