@@ -44,6 +44,11 @@ def _reference(data, content):
     listed = (token["content"] for token in data.get("added_tokens", ()) if token["special"])
     specials = [token for token in listed if len(token) > 1]
 
+    if normalizer := theirs.library.normalizer:
+        added = theirs.library.get_added_tokens_decoder().values()
+        found = [normalizer.normalize_str(token.content) for token in added if token.normalized]
+        if len(set(found)) < len(found):
+            return None
     normalizers = components.flattened("normalizer", data.get("normalizer"))
 
     def encode(text):

@@ -46,6 +46,10 @@ def test_an_added_token_in_white_space_that_another_has_stripped(both):
 def test_what_tokenizers_would_garble_is_refused(both):
     with pytest.raises(LoadError, match="Prepend of nothing"):
         both(normalizer={"type": "Prepend", "prepend": ""})
+    with pytest.raises(LoadError, match="Replace of nothing"):
+        both(decoder={"type": "Replace", "pattern": {"String": ""}, "content": "a"})
+    with pytest.raises(LoadError, match="has normalizers in it"):
+        both(normalizer={"type": "BertNormalizer", "normalizers": []})
     with pytest.raises(LoadError, match="leave nothing"):
         both(normalizer={"type": "StripAccents"}, added_tokens=[added("\u0301", "normalized")])
 
@@ -58,6 +62,12 @@ def test_a_decoder_that_would_see_a_run_of_bytes_as_one_token(both):
                 "decoders": [{"type": "ByteFallback"}, {"type": "WordPiece"}],
             }
         )
+
+
+def test_of_two_added_tokens_that_normalize_alike_the_first_wins(both):
+    tokens = [added("Ab", "normalized"), added("AB", "normalized")]
+    ours, _ = both(normalizer={"type": "Lowercase"}, added_tokens=tokens)
+    assert ours.encode("AB") == [len(VOCAB)]
 
 
 def test_a_token_that_is_added_twice(both):

@@ -60,6 +60,8 @@ def flattened(stage: str, component: object) -> list[dict[str, Any]]:
         return []
     own = expect(component, dict, f"the {stage}")
     if expect(own.get("type"), str, f"the {stage}'s type") != "Sequence":
+        if MEMBERS[stage] in own:  # tokenizers may take it for a Sequence.
+            raise Malformed(f"the {stage} {own['type']} has {MEMBERS[stage]} in it")
         return [own]
     members = expect(own.get(MEMBERS[stage]), list, MEMBERS[stage])
     steps = [inner for member in members for inner in flattened(stage, member)]
@@ -133,6 +135,8 @@ def _check_streamable(steps: list[Step]) -> None:
     for at, step in enumerate(steps):
         if "Regex" in step.get("pattern", ()):
             raise Unsupported("the decoder Replace with a regex")
+        if step.get("pattern") == {"String": ""}:
+            raise Unsupported("the decoder Replace of nothing")
         if (
             "Fuse" in kinds[:at]
             and step["type"] == "Strip"

@@ -59,15 +59,15 @@ def write(spec: Spec) -> bytes:
     return json.dumps(data, ensure_ascii=False).encode()
 
 
-def transformers_config(spec: Spec) -> bytes:
-    """Makes AutoTokenizer take the tokenizer.json as it is."""
+def transformers_config(spec: Spec, settings: dict[str, Any] | None = None) -> bytes:
+    """Makes AutoTokenizer take the tokenizer.json as it is. `settings` overrule its guesses."""
     config = dict(_AS_IT_IS)
     if isinstance(spec.model, WordPiece) and "[SEP]" in spec.special_tokens:
         config["model_input_names"] = ["input_ids", "token_type_ids", "attention_mask"]
     for role, usual in _ROLES.items():
         for text in [text for text in usual if text in spec.special_tokens][:1]:
             config[f"{role}_token"] = text
-    return json.dumps(config, indent=2).encode() + b"\n"
+    return json.dumps(config | (settings or {}), indent=2).encode() + b"\n"
 
 
 def is_own_config(config: dict[str, Any]) -> bool:
