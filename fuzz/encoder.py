@@ -40,7 +40,7 @@ def _text(random, ours):
     words = [_word(random, ours) for _ in range(random.choice([1, 3, 10, 40]))]
     # The longest are shared between threads, and make a running score start again.
     count = random.choice([1, 4, 12, 40, 100, 300]) if random.randrange(300) else 40_000
-    text = random.choice(["", "", " "]).join(random.choices(words, k=count))
+    text = random.choice(["", "", " "]).join(random.choices(words, k=count))[:200_000]
     # With Unigram files, tokenizers lets text yield special ids, and bytefold does not.
     return text.replace("<", "(") if ours.name.endswith(".json") else text
 
