@@ -4,6 +4,7 @@ import json
 import shutil
 import struct
 import sys
+from base64 import b64encode
 from pathlib import Path
 
 import open_models
@@ -68,6 +69,12 @@ def test_of_two_added_tokens_that_normalize_alike_the_first_wins(both):
     tokens = [added("Ab", "normalized"), added("AB", "normalized")]
     ours, _ = both(normalizer={"type": "Lowercase"}, added_tokens=tokens)
     assert ours.encode("AB") == [len(VOCAB)]
+
+
+def test_a_character_map_whose_trie_ends_within_a_unit(both):
+    charsmap = b64encode(b"\1" + samples.charsmap()[1:]).decode()
+    with pytest.raises(LoadError, match="character map is damaged"):
+        both(normalizer={"type": "Precompiled", "precompiled_charsmap": charsmap})
 
 
 def test_a_token_that_is_added_twice(both):

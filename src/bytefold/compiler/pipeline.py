@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from base64 import b64decode
 from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any
 
 from bytefold import patterns
 from bytefold.byte_letters import LETTERS
+from bytefold.errors import LoadError
 from bytefold.spec import Bpe, ScoredBpe, Spec, Step, Unigram
 from bytefold.steps import SPACE_MARK
 
@@ -51,9 +53,9 @@ def _normalizer(step: Step) -> Iterator[object]:
         case "Nmt":
             yield from (_replace(_NMT_CONTROLS, ""), _replace(_NMT_SPACES, " "))
         case "Precompiled":
-            yield {"precompiled": step["precompiled_charsmap"]}
+            yield {"precompiled": _charsmap(step["precompiled_charsmap"])}
         case "SentencePiece":
-            yield {"sentence_piece": step}
+            yield {"sentence_piece": step | {"charsmap": _charsmap(step["charsmap"])}}
         case "BertNormalizer":
             if step["clean_text"]:
                 yield from (_replace("control", ""), _replace(r"[\s&&[^ ]]", " "))
@@ -65,6 +67,17 @@ def _normalizer(step: Step) -> Iterator[object]:
                 yield "lowercase"
         case other:
             raise ValueError(f"there is no normalizer called {other}")
+
+
+def _charsmap(in_base64: str) -> str:
+    """It starts with the size of a trie of 4-byte units. The core checks the rest."""
+    try:
+        size = int.from_bytes(b64decode(in_base64[:8])[:4], "little")
+    except ValueError:
+        size = None
+    if size is None or size % 4:
+        raise LoadError("the precompiled character map is damaged")
+    return in_base64
 
 
 def _splits(steps: Sequence[Step], is_byte_level: bool) -> Iterator[dict[str, Any]]:
