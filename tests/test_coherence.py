@@ -37,10 +37,13 @@ def test_a_log_gets_all_that_was_skipped_and_a_terminal_the_first(run, command, 
     assert (err.count("Skipped d"), "Skipped 5 more" in err) == (20, True)
 
 
-@pytest.mark.parametrize("command", [["count"], ["count", "--chat"]])
-def test_a_count_of_nothing_says_so(run, command):
+@pytest.mark.parametrize("command", [*READERS, ["count", "--chat"], ["forecast"]])
+def test_to_find_nothing_is_an_error(run, command):
     Path("empty").mkdir()
-    assert "no text was found" in run(*command, "empty")[1]
+    write({"d/a.txt": "a"})
+    for paths in (["empty"], ["d", "--include", "*.pdf"]):
+        out, err = run(*command, *paths, status=1)
+        assert (out, "Error: no" in err or "Error: there is nothing" in err) == ("", True)
 
 
 def test_numbers_are_taken_as_they_are_printed(run):
@@ -104,3 +107,88 @@ def test_a_hub_id_does_not_lead_out_of_the_cache(name):
 def test_pack_names_what_is_missing(run):
     assert "Give --format." in run("pack", "a.txt", "-o", "out", status=2)[1]
     assert "Put --ray after" in run("pack", "--ray", "a.txt", status=2)[1]
+
+
+@pytest.mark.parametrize("command", [["check", "prompt"], ["diff", "old", "old"]])
+def test_a_strict_check_takes_no_name_as_its_text(run, command):
+    assert "taken as the text" in run(*command)[1]
+    assert "no such file" in run(*command, "--strict", status=1)[1]
+
+
+@pytest.mark.parametrize(
+    "command", [["count", "-t", "gpt2", "-t", "gpt-4"], ["cost", "-m", "gpt-4o", "-m", "gpt-4"]]
+)
+def test_a_second_name_does_not_replace_the_first(run, command):
+    assert "bytefold compare" in run(*command, "--text", "a", status=2)[1]
+
+
+def test_a_name_can_be_in_any_case_unless_it_is_a_path(run):
+    assert run("count", "-t", "GPT-4o", "--text", "a b")[0] == "2\n"
+    assert bytefold.count_chat([{"role": "user", "content": "Hi"}], "GPT-4o").exact
+    bytefold.train(["aa aa"], merges=1).save("Ada")
+    assert (bytefold.load("Ada").vocab_size, bytefold.load("ada").vocab_size) == (257, 50257)
+
+
+def test_options_that_other_commands_have(run):
+    write({"p": "a "})
+    assert run("check", "-f", "p") == run("check", "p")
+    assert "no such file" in run("check", "-f", "q", status=1)[1]
+    assert run("convert", "gpt2", "-o", "g.json")[0] == "g.json\n"
+    assert "or -o" in run("convert", "gpt2", status=2)[1]
+    assert run("decode", "-t", "gpt2", "--skip-special-tokens", 31373, 50256)[0] == "hello"
+    priced = ("cost", "--input-tokens", "1M", "--input-price")
+    assert run(*priced, "$2.50") == run(*priced, 2.5)
+    assert "includes no answers" in run(*priced, 1)[0]
+    err = run(*priced, 1, "--volume", 5, status=2)[1]
+    assert ("--requests" in err, "--column" in err) == (True, False)
+
+
+def test_a_loaded_encoding_counts_as_the_model_that_the_request_names(load):
+    def exact(model):
+        request = {"model": model, "messages": [{"role": "user", "content": "Hi"}]}
+        return bytefold.count_chat(request, load("gpt-4o")).exact
+
+    assert list(map(exact, ["gpt-4o", "gpt-4", "gpt-5"])) == [True, False, False]
+
+
+@pytest.mark.filterwarnings("ignore::bytefold.BytefoldWarning")
+@pytest.mark.parametrize("job", [bytefold.cost, bytefold.forecast])
+def test_another_models_tokenizer_is_not_exact(job):
+    assert not job(__file__, model="claude-sonnet-4-5", tokenizer="gpt2").exact
+    assert not job(__file__, model="gpt-4o", tokenizer="gpt2").exact
+    assert job(__file__, model="gpt-4o", tokenizer="o200k_base").exact
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda **given: bytefold.count_files(__file__, **given),
+        lambda **given: bytefold.cost(__file__, input_price=1, **given),
+        lambda **given: bytefold.forecast(__file__, **given),
+        lambda **given: bytefold.compare(__file__, **given),
+        lambda **given: bytefold.train([Path(__file__)], merges=1, **given),
+        lambda **given: bytefold.pack(__file__, "gpt2", "unused", format="npy", **given),
+    ],
+)
+def test_a_reading_of_another_type(call):
+    with pytest.raises(bytefold.InputError, match="must be a Reading"):
+        call(reading="x")
+
+
+def test_errors_in_python_speak_of_python(load):
+    with pytest.raises(bytefold.InputError, match=r"^volume is '20k'"):
+        bytefold.forecast(__file__, volume="20k")
+    with pytest.raises(bytefold.InputError, match="one id, not list"):
+        load("gpt2").decoder().step([1, 2])
+
+
+def test_a_skipped_file_is_not_said_to_be_read(run):
+    write({"d/a.txt": "a", "d/b.png": b"\x89PNG\r\n\x1a\n" + bytes(range(256))})
+    err = run("count", "d", "--column", "x")[1]
+    assert (err.count("all of it was read"), err.count("b.png")) == (1, 1)
+
+
+def test_a_sample_is_advised_only_after_a_sample(run):
+    write({f"d/{n}.txt": "a b " * n for n in range(1, 20)})
+    assert "For a margin" not in run("forecast", "d")[0]
+    assert "For a margin" in run("forecast", "d", "--sample", 5)[0]

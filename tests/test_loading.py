@@ -46,7 +46,7 @@ def test_dated_and_fine_tuned_models(encoding, names):
     ("name", "near"),
     [
         ("gpt-4-o", "gpt-4o"),
-        ("GPT-4o", "gpt-4o"),
+        ("GPT-4oo", "gpt-4o"),
         ("gpt-4-mini", "gpt-4o-mini"),
         ("gpt-50", "gpt-5"),
         ("o200k", "o200k_base"),

@@ -84,7 +84,7 @@ def test_the_functions_use_a_session_that_is_open_and_pass_errors_on(cluster):
         with pytest.raises(bytefold.InputError, match="^cut.jsonl.gz: this gzip file is damaged"):
             bytefold.train(pathlib.Path("cut.jsonl.gz"), ray="auto")
         with pytest.warns(bytefold.BytefoldWarning, match="To stay within 50 distinct pieces"):
-            bytefold.train(pathlib.Path("bad.jsonl"), max_pieces=50, ray="auto")
+            bytefold.train(pathlib.Path("corpus/0.jsonl"), max_pieces=50, ray="auto")
         shards = bytefold.pack("corpus/0.jsonl", "gpt2", "c", format="npy", ray="auto")
         assert shards.verify(ray="auto") == []
         here, there = (bytefold.count_files("bad.jsonl", "gpt2", ray=r) for r in (None, "auto"))

@@ -140,7 +140,7 @@ def loaded(tmp_path, data):
 
 
 @pytest.mark.parametrize(
-    "decoders", [["ByteFallback", "Fuse"], ["Fuse"], ["ByteFallback", "WordPiece"]], ids="+".join
+    "decoders", [["ByteFallback", "Fuse"], ["Fuse"], ["WordPiece"]], ids="+".join
 )
 def test_a_decoder_can_lose_text_too(tmp_path, decoders):
     vocab = {f"<0x{byte:02X}>": byte for byte in range(256)}

@@ -85,7 +85,7 @@ def test_tests_cannot_reach_a_vendor(vendors, monkeypatch):
 
 def test_nothing_is_sent_unless_asked(vendors, monkeypatch):
     for model in (CLAUDE, GEMINI):
-        with pytest.raises(bytefold.LoadError, match=r"does not publish.*--vendor"):
+        with pytest.raises(bytefold.LoadError, match=r"wrong counts.*--vendor"):
             counter_for(model)
     assert counter_for("gpt-4o", vendor=True).count(["hello world"])[0].tokens == 2
     monkeypatch.setenv("BYTEFOLD_OFFLINE", "1")

@@ -16,7 +16,9 @@ def whole(what: str, value: Any, least: int = 0, most: float = 10**15) -> int:
     try:
         number = operator.index(value)
     except TypeError:
-        raise WrongType(f"{what} is {value!r:.40}; it must be a whole number") from None
+        # Only Python can pass another type, and there an option is a keyword.
+        name = what[2:].replace("-", "_") if what.startswith("--") else what
+        raise WrongType(f"{name} is {value!r:.40}; it must be a whole number") from None
     if not least <= number <= most:
         bound = f"at least {least:,}" if number < least else f"at most {most:,}"
         raise InputError(f"{what} is {number:,}; it must be {bound}")

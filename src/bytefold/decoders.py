@@ -15,7 +15,7 @@ from typing import Any, SupportsIndex
 
 from bytefold.byte_letters import to_bytes
 from bytefold.compiler.compiled import Compiled
-from bytefold.errors import InputError
+from bytefold.errors import InputError, WrongType
 from bytefold.steps import SPACE_MARK
 
 _BYTE_TOKEN = re.compile(r"<0x([0-9A-Fa-f]{2})>")
@@ -177,9 +177,14 @@ class Decoder:
 
     def step(self, id: SupportsIndex) -> str:
         """The text that this id completes. Half a character is held back."""
+        try:
+            id = operator.index(id)
+        except TypeError:
+            raise WrongType(
+                f"step takes one id, not {type(id).__name__}; call it for each"
+            ) from None
         if not self._accept(id):
             return ""
-        id = operator.index(id)
         is_first = not self._opening.is_over
         part = self._opening.take(id) if is_first else self._surfaces[id]
         if self._surfaces.minds_the_last:

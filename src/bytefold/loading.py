@@ -47,7 +47,7 @@ def load(
     from bytefold.registry import closed_models, finding, hub
 
     extras = finding.Extras(_checked_pattern(pattern), _checked_specials(special_tokens))
-    name = os.fspath(source)
+    name, address = os.fspath(source), None
     if encoding:
         _refuse_revision(revision, name)
         extras.refuse(name)
@@ -62,7 +62,11 @@ def load(
         raise _unknown(name)
     files = finding.gather(path, name)
     key = [files.path.name, files.digests(), extras]
-    return Tokenizer(name, compile_once(key, lambda: _read(files, extras)))
+    origin = name if address else os.fspath(files.path.parent.resolve())
+    # The settings in a folder are not those of any file that was put there.
+    is_the_models = any(map(files.path.match, finding.MAIN_FILES))
+    compiled = compile_once(key, lambda: _read(files, extras))
+    return Tokenizer(name, compiled, origin if is_the_models else None)
 
 
 def loaded(tokenizer: Loadable) -> Tokenizer:

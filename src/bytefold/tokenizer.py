@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, overload
 from bytefold import _core
 from bytefold.compiler.compiled import Compiled, compile_once, compile_spec
 from bytefold.decoders import Decoder, Surfaces
-from bytefold.errors import InputError, LoadError, did_you_mean
+from bytefold.errors import InputError, LoadError, did_you_mean, warn
 from bytefold.notebooks import Tokens
 from bytefold.results import Batch, Chunk, Segmentation, Token
 
@@ -47,8 +47,10 @@ class Tokenizer(_core.QuickCalls):
     - `threads`: the most threads to use; by default, one a core. The ids do not depend on it.
     """
 
-    def __init__(self, name: str, compiled: Compiled) -> None:
+    def __init__(self, name: str, compiled: Compiled, origin: str | None = None) -> None:
         self._name = name
+        #: The model's folder or Hub id, where its settings are.
+        self._origin = origin
         self._compiled = compiled
         self._encoder = compiled.encoder
         self._plain = compiled.specials(())
@@ -332,14 +334,19 @@ class Tokenizer(_core.QuickCalls):
         """Writes a file that gives the same ids, or raises `SaveError` and writes nothing.
 
         `format` is "tokenizer.json", "tiktoken", or "folder" for transformers. By default it
-        follows from the path: `.json`, `.tiktoken`, or else a folder.
+        follows from the path: `.json`, `.tiktoken`, or else a folder. A folder also gets the chat
+        template and the settings of the model that the tokenizer came from.
         """
+        warn(self._save(path, format))
+
+    def _save(self, path: str | os.PathLike[str], format: str | None) -> list[str]:
         from bytefold.formats.saving import save
 
-        save(self._compiled.spec(), path, format)
+        return save(self._compiled.spec(), path, format, self._origin)
 
     def _extended(self, spec: Spec) -> Tokenizer:
-        return Tokenizer(f"{self.name.removesuffix(_EXTENDED)}{_EXTENDED}", compile_spec(spec))
+        name = f"{self.name.removesuffix(_EXTENDED)}{_EXTENDED}"
+        return Tokenizer(name, compile_spec(spec), self._origin)
 
     @cached_property
     def _surfaces(self) -> Surfaces:
@@ -391,7 +398,7 @@ class Tokenizer(_core.QuickCalls):
         # All of it goes along, so the receiver needs neither the network nor the file.
         spec = self._compiled.spec()
         about = {"version": _PICKLE_VERSION, "name": self.name, "fingerprint": self.fingerprint}
-        return about | {"tokens": spec.tokens, "spec": spec.to_data()}
+        return about | {"tokens": spec.tokens, "spec": spec.to_data(), "origin": self._origin}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         from bytefold.spec import Spec
@@ -400,7 +407,7 @@ class Tokenizer(_core.QuickCalls):
             raise LoadError("this tokenizer was pickled by a newer bytefold; upgrade to open it")
         source = [state["fingerprint"], state["spec"] | {"model": None}]
         compiled = compile_once(source, lambda: Spec.from_data(state["tokens"], state["spec"]))
-        Tokenizer.__init__(self, state["name"], compiled)
+        Tokenizer.__init__(self, state["name"], compiled, state.get("origin"))
 
 
 def _checked(threads: int | None) -> int | None:

@@ -36,7 +36,7 @@ def count_chat(
 
     `request` is a list of messages, or a request as OpenAI, Anthropic or Gemini takes it.
     `tokenizer` is one of OpenAI's models, or a folder or Hub id with a chat template; by default,
-    the request's own "model".
+    the request's own "model". That also decides among the models of an encoding.
     `vendor=True` sends the request to the counting API of Claude, Gemini or OpenAI.
     `add_generation_prompt=False` has a template leave out the start of the reply.
     """
@@ -66,6 +66,8 @@ class ChatCounter:
         self._by_name: dict[str, _Method] = {}
 
     def count(self, request: Request) -> ChatCount:
+        if isinstance(self._chosen, Overheads):
+            return self._chosen.as_named_in(request).count(request)
         if self._chosen:
             return self._chosen.count(request)
         if not isinstance(name := request.given.get("model", self._default), str):
@@ -104,6 +106,8 @@ def _as_at_openai(model: Loadable) -> Loadable:
     if not isinstance(model, str) or os.path.lexists(model):
         return model
     name = model.removeprefix("openai/")
+    if name == model and models.encoding_for(name) and ":" not in name:
+        return name.lower()  # Only a fine-tuned model's name has a case.
     return name if _of_openai(name) else model
 
 

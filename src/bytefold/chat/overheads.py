@@ -8,6 +8,7 @@ from typing import Any
 from bytefold.chat.records import ChatCount
 from bytefold.chat.request import Json, Message, Request, as_text
 from bytefold.errors import LoadError
+from bytefold.registry import models
 from bytefold.tokenizer import Tokenizer
 
 _MESSAGE, _NAME, _REPLY = 3, 1, 3
@@ -28,6 +29,15 @@ class Overheads:
         if tokenizer.name not in _FUNCTION or re.search(_NOT_FOR_CHAT, base):
             raise LoadError(f"{model} is not a chat model; count its prompt as plain text")
         self._model, self._tokenizer = model, tokenizer
+
+    def as_named_in(self, request: Request) -> Overheads:
+        """An encoding has many models, and the request may say which."""
+        model = request.given.get("model")
+        if self._model not in _FUNCTION or not isinstance(model, str):
+            return self
+        model = model.removeprefix("openai/")
+        is_ours = models.encoding_for(model) == self._model and not re.search(_NOT_FOR_CHAT, model)
+        return Overheads(model, self._tokenizer) if is_ours else self
 
     def count(self, request: Request) -> ChatCount:
         tally = _Sum(self._tokenizer)

@@ -42,12 +42,12 @@ def count_chat(
         terminal.print_csv(report.spreadsheet(counted, skipped).as_csv())
     elif len(counted) == 1 and not paths and not failed:
         print(counted[0].result.tokens)
-    elif counted or not failed:
+    elif counted:
         reporting.print_table(report.summary(counted))
     _caveats(counted)
     over = [each for each in counted if max_tokens is not None and each.result.tokens > max_tokens]
     error = f"over the budget of {max_tokens:,} (--max-tokens): {_names(over)}" if over else None
-    results.conclude(skipped, [] if counted or failed else [NO_TEXT], error)
+    results.conclude(skipped, [], error if counted or failed else NO_TEXT)
 
 
 def _caveats(counted: list[Counted]) -> None:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("file", required=False, type=values.PATH)
 @click.option("--text", type=values.TEXT, help="Check this text instead of a file.")
+@click.option("-f", "--file", "named", type=values.PATH, help="The same as FILE.")
 @options.tokenizer
 @inputs.encoding
 @options.allowed_special
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 def check(
     file: str | None,
     text: str | None,
+    named: str | None,
     tokenizer: Tokenizer,
     encoding: str | None,
     allowed_special: AllowedSpecial,
@@ -38,6 +40,8 @@ def check(
     fall apart into bytes, and for numbers that are cut against their place value. Each comes with
     the tokens that a fix would save.
 
+    If FILE is no file and does not look like one, it is the text, except with --strict.
+
     \b
     Examples:
       bytefold check prompt.txt --strict
@@ -45,8 +49,14 @@ def check(
     """
     from bytefold.reports import prompts as report
 
+    if named is not None:
+        options.refuse(["file"], "does not go with --file")
+        file = named
     files, texts = (() if given is None else (given,) for given in (file, text))
-    [prompt] = prompts.read(files, texts, encoding) or [inputs.read_input(None, encoding)]
+    only_files = strict or named is not None
+    [prompt] = prompts.read(files, texts, encoding, only_files) or [
+        inputs.read_input(None, encoding)
+    ]
     found = bytefold.check(tokenizer, prompt, allowed_special)
     if as_json:
         terminal.print_json(found)

@@ -105,7 +105,7 @@ def compare(
     plan = Plan(*given, reference, not no_align, together, variants, seed, reading)
     terms = Terms(tokenizers, models, vendor, pattern, input_price, output_price, context_window)
     found = run(plan, terms, answer_limit)
-    results.show(found, report.parts(found), report.spreadsheet(found), as_json, as_csv)
     if html:
         reporting.write_page(html, report.TITLE, report.page(found))
+    results.show(found, report.parts(found), report.spreadsheet(found), as_json, as_csv)
     results.conclude(found.skipped, found.notes)

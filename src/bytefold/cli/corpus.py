@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bytefold.cli import inputs, options, terminal, values
+from bytefold.patterns import NAMED
 
 if TYPE_CHECKING:
     from bytefold.training.recipe import Recipe as Recipe
@@ -111,7 +112,8 @@ def recipe(command: options.Command) -> options.Command:
     @click.option(
         "--pattern",
         type=values.TEXT,
-        help="How to split text: gpt2 (BPE's default), cl100k, o200k, whitespace, none or a regex.",
+        help=f"How to split text: {', '.join(NAMED)}, whitespace, none or a regex.  "
+        "[default for BPE: gpt2]",
     )
     @click.option(
         "--digits",

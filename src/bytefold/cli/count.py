@@ -6,7 +6,7 @@ import click
 
 from bytefold.cli import bars, inputs, options, reporting, results, terminal, values
 from bytefold.documents.reading import STANDARD_INPUT, Document, File, Skipped, list_files
-from bytefold.measure.count import TYPED, Counts, choose_window, count_found
+from bytefold.measure.count import NO_TEXT, TYPED, Counts, choose_window, count_found
 from bytefold.measure.counters import counter_for
 from bytefold.reports import count as report
 from bytefold.tokenizer import AllowedSpecial
@@ -59,7 +59,7 @@ def count(
     """Count the tokens in files, folders or standard input.
 
     It reads text, PDF, DOCX, HTML, CSV, XLSX, JSON Lines and Parquet, compressed or not. Whatever
-    is skipped is listed, and the exit status is 1 if some text could not be read.
+    is skipped is listed, and the exit status is 1 if some text could not be read, or none is found.
 
     \b
     Examples:
@@ -139,4 +139,6 @@ def _conclude(counts: Counts, max_tokens: int | None) -> None:
     if max_tokens is not None and total.tokens > max_tokens:
         over = f"{total.tokens - max_tokens:,} over the budget of {max_tokens:,}"
         error = f"{terminal.plural(total.tokens, 'token')}, {over} (--max-tokens)"
-    results.conclude(counts.skipped, counts.notes, error)
+    if NO_TEXT in counts.notes:
+        error = NO_TEXT
+    results.conclude(counts.skipped, [note for note in counts.notes if note != error], error)

@@ -45,6 +45,8 @@ def diff(
     It shows the tokens that both start with, which is the most that a prompt cache can keep, the
     first token that differs, and the cause of each difference.
 
+    If neither A nor B is a file or looks like one, they are the texts, except with --strict.
+
     \b
     Examples:
       bytefold diff monday.txt tuesday.txt
@@ -54,7 +56,7 @@ def diff(
 
     if len(files + texts) != 2:
         raise click.UsageError("Give two files, or --text twice.")
-    a, b = prompts.read(files, texts, encoding)
+    a, b = prompts.read(files, texts, encoding, strict)
     found = bytefold.diff(tokenizer, a, b, allowed_special, add_special_tokens)
     if as_json:
         terminal.print_json(found)

@@ -18,6 +18,13 @@ from bytefold.errors import BytefoldError
 _INTERRUPTED = 130
 #: How long the first Ctrl-C has to remove unfinished files, before another ends the process.
 _GRACE_SECONDS = 1.0
+_FOR_PRICES = "-m is for prices. To use a model's tokenizer, name the model with -t."
+_FOR_MANY = (
+    "`cost --requests N` sends each request N times. "
+    "`forecast --volume N` is for N documents like yours."
+)
+#: For another command's option, a near spelling is no help.
+_HINTS = {"-m": _FOR_PRICES, "--model": _FOR_PRICES, "--volume": _FOR_MANY, "--requests": _FOR_MANY}
 
 
 class _CtrlC:
@@ -74,9 +81,9 @@ def _fail(error: Exception) -> int:
 
 def _message(error: Exception) -> str:
     if isinstance(error, click.ClickException):
+        if isinstance(error, click.NoSuchOption) and (hint := _HINTS.get(error.option_name)):
+            error = click.UsageError(f"{error.message.rstrip('.')}. {hint}", error.ctx)
         error.show(shown := io.StringIO())
-        if isinstance(error, click.NoSuchOption) and error.option_name in ("-m", "--model"):
-            shown.write("-m is for prices. To use a model's tokenizer, name the model with -t.")
         return shown.getvalue().rstrip()
     if isinstance(error, MemoryError):
         return "Error: out of memory; split the input into smaller files"

@@ -96,7 +96,7 @@ def extend(
 
     new, growth = extension.tokenizer, None
     if checkpoint is None:
-        new.save(output)
+        extension.notes.extend(saving.save(new, output))
     else:
         growth = grow_checkpoint(checkpoint, tokenizer, new, output, rows=rows, seed=seed)
     known = [text for text in dict.fromkeys(special_tokens) if text in tokenizer.special_tokens]

@@ -79,11 +79,11 @@ def forecast(
     plan = Plan(list(paths), reading, volume, sample, seed, margin)
     with bars.by_unit() as progress:
         found = run(terms, plan, lock, progress)
-    results.show(found, report.parts(found), report.spreadsheet(found), as_json, as_csv)
     if lock is not None:
         terminal.tell(f"Wrote {lock}")
     if html:
         reporting.write_page(html, report.TITLE, report.page(found))
+    results.show(found, report.parts(found), report.spreadsheet(found), as_json, as_csv)
     results.conclude(found.skipped, found.notes)
 
 

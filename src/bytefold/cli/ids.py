@@ -45,8 +45,15 @@ def encode(
 @click.argument("ids", nargs=-1)
 @click.option("-f", "--file", type=values.PATH, help="Read the ids from this file.")
 @options.tokenizer
+@click.option("--skip-special-tokens", is_flag=True, help="Leave special tokens out of the text.")
 @options.as_json
-def decode(ids: tuple[str, ...], file: str | None, tokenizer: Tokenizer, as_json: bool) -> None:
+def decode(
+    ids: tuple[str, ...],
+    file: str | None,
+    tokenizer: Tokenizer,
+    skip_special_tokens: bool,
+    as_json: bool,
+) -> None:
     """Print the text of IDS, or of the ids in a file or standard input.
 
     Ids are separated by spaces, commas or line ends, or are what `encode --json` prints. A file
@@ -62,6 +69,8 @@ def decode(ids: tuple[str, ...], file: str | None, tokenizer: Tokenizer, as_json
         " ".join(ids) if ids not in ((), ("-",)) else inputs.read_input(file, most=LONGEST),
         tokenizer,
     )
+    if skip_special_tokens:
+        numbers = [id for id in numbers if id not in tokenizer._special_ids]
     if as_json:
         terminal.print_json({"tokenizer": tokenizer.name, "text": tokenizer.decode(numbers)})
     elif sys.stdout.isatty():

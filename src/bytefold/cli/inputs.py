@@ -12,6 +12,7 @@ import click
 
 from bytefold.cli import options, terminal, values
 from bytefold.cli.options import Command, Decorator
+from bytefold.documents.choices import without
 from bytefold.documents.reading import STANDARD_INPUT, Document, Skipped, read_all, read_text
 from bytefold.documents.reading import Reading as Reading
 from bytefold.errors import InputError
@@ -56,7 +57,7 @@ def reading(command: Command) -> Command:
         "--field",
         type=values.TEXT,
         metavar="NAME",
-        help="Read this field of JSON Lines and Parquet.",
+        help="Read this field of JSON Lines and Parquet.  [default for learning and pack: text]",
     )
     @click.option(
         "--include",
@@ -74,9 +75,17 @@ def reading(command: Command) -> Command:
     @functools.wraps(command)
     def with_reading(**given: Any) -> None:
         own = {name: given.pop(name) for name in READING}
-        command(reading=Reading(gitignore=not own.pop("no_gitignore"), **own), **given)
+        chosen = Reading(gitignore=not own.pop("no_gitignore"), **own)
+        command(reading=without(_outputs(click.get_current_context().params), chosen), **given)
 
     return with_reading
+
+
+def _outputs(given: dict[str, Any]) -> list[str]:
+    """The files that the command may write. -o can name a tokenizer's folder."""
+    paths = [given[name] for name in ("html", "chart", "output") if given.get(name)]
+    inside = ("tokenizer.json", "tokenizer_config.json") if given.get("output") else ()
+    return paths + [f"{given['output']}/{name}" for name in inside]
 
 
 def _expanded(_context: object, _parameter: object, given: tuple[str, ...]) -> tuple[str, ...]:

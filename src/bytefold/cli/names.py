@@ -60,22 +60,22 @@ def fetch(names: tuple[str, ...], folder: Path | None) -> None:
     """
     addresses = {name: hub.parse(name, None) for name in names or ENCODINGS}
     own = [_encoding(name) for name, address in addresses.items() if address is None]
+    paths: list[Path] = []
     for file in dict.fromkeys(file for name in own for file in ENCODINGS[name].files):
-        _keep((folder or cache.folder()) / file.name, files.obtain(file))
+        paths.append((folder or cache.folder()) / file.name)
+        reporting.write(paths[-1], files.obtain(file))
     for address in filter(None, addresses.values()):
         found = finding.gather(hub.download(address), str(address))
         own_files = {found.path.name: found.content} | found.companions
         own_files |= template_files.contents(str(address))
         if folder is None:
-            print(terminal.harmless(str(found.path)))
+            paths.append(found.path)
             continue
         for name, content in own_files.items():
-            _keep(folder / address.repository / name, content)
-
-
-def _keep(path: Path, content: bytes) -> None:
-    reporting.write(path, content)
-    print(terminal.harmless(str(path)))
+            paths.append(folder / address.repository / name)
+            reporting.write(paths[-1], content)
+    for path in paths:
+        print(terminal.harmless(str(path)))
 
 
 def _encoding(name: str) -> str:

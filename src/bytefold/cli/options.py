@@ -72,11 +72,28 @@ def loaded_from(source: Decorator) -> Decorator:
     return decorate
 
 
+class OneName(click.Option):
+    """-t or -m in a command that takes one. click would keep the last, without a word."""
+
+    def add_to_parser(self, parser: Any, ctx: click.Context) -> None:
+        parser.add_option(obj=self, opts=self.opts, dest=self.name, action="append")
+
+    def type_cast_value(self, ctx: click.Context, value: Any) -> Any:
+        if isinstance(value, list):
+            if len(set(value)) > 1:
+                raise click.UsageError(
+                    f"Give {self.opts[0]} once. For several side by side, use `bytefold compare`."
+                )
+            value = value[0]
+        return super().type_cast_value(ctx, value)
+
+
 def tokenizer_option(parameter: str, more_help: str, **settings: Any) -> Decorator:
     return click.option(
         "-t",
         "--tokenizer",
         parameter,
+        cls=click.Option if settings.get("multiple") else OneName,
         metavar="NAME",
         shell_complete=complete_name,
         help=f"An encoding, a model, a file, a folder or a Hub id.  {more_help}",

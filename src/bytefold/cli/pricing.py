@@ -16,6 +16,7 @@ from bytefold.measure.budget.terms import Terms
 model = click.option(
     "-m",
     "--model",
+    cls=options.OneName,
     metavar="NAME",
     help="The model whose price applies, as gpt-4o or, from another seller, azure:gpt-4o.",
 )
@@ -23,7 +24,7 @@ model = click.option(
 
 def own_price(kind: str) -> options.Decorator:
     about = f"Your own price for a million {kind} tokens."
-    return click.option(f"--{kind}-price", type=float, metavar="USD", help=about)
+    return click.option(f"--{kind}-price", type=values.PRICE, metavar="USD", help=about)
 
 
 def terms(command: Command) -> Command:

@@ -25,10 +25,13 @@ def are_typed(arguments: tuple[str, ...]) -> bool:
     return bool(arguments)
 
 
-def read(files: tuple[str, ...], texts: tuple[str, ...], encoding: str | None) -> list[str]:
+def read(
+    files: tuple[str, ...], texts: tuple[str, ...], encoding: str | None, only_files: bool
+) -> list[str]:
+    """`only_files` is for CI, where a mistyped name must not pass as a harmless text."""
     if files and texts:
         raise click.UsageError("Give files or --text, not both.")
-    if texts or are_typed(files):
+    if texts or (not only_files and are_typed(files)):
         return list(texts or map(values.text, files))
     if files.count(STANDARD_INPUT) > 1:
         raise click.UsageError("Only one prompt can come from standard input.")

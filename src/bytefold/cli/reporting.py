@@ -10,7 +10,8 @@ import click
 
 from bytefold.cli import terminal
 from bytefold.errors import SaveError
-from bytefold.registry.cache import write_atomically
+from bytefold.registry.cache import check_replaceable, write_atomically
+from bytefold.reports import marks
 
 if TYPE_CHECKING:
     from bytefold.reports.charts import Chart
@@ -20,8 +21,12 @@ if TYPE_CHECKING:
 
 def _well_named(_context: object, option: click.Parameter, path: Path | None) -> Path | None:
     endings = (".svg", ".png") if option.name == "chart" else (".html", ".htm")
-    if path is not None and path.suffix.lower() not in endings:
+    if path is None:
+        return None
+    if path.suffix.lower() not in endings:
         raise click.BadParameter(f"the name must end in {' or '.join(endings)}")
+    what = "a chart" if option.name == "chart" else "a report"
+    check_replaceable(path, marks.IN_FILES[path.suffix.lower()], f"{what} that bytefold wrote")
     return path
 
 

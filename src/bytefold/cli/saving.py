@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import os
 from pathlib import Path
 
 from bytefold.cli import terminal
 from bytefold.errors import SaveError
-from bytefold.formats import rank_file
+from bytefold.formats import carrying, rank_file
 from bytefold.formats.saving import format_of
 from bytefold.formats.tokenizer_json import writer
 from bytefold.measure.describe import describe
@@ -34,13 +35,23 @@ def check_output(like: Spec, output: str, force: bool) -> None:
     (rank_file if format_of(output, None) == "tiktoken" else writer).write(like)
 
 
+def save(tokenizer: Tokenizer, output: str, format: str | None = None) -> list[str]:
+    """Returns notes on what the output cannot hold."""
+    notes = tokenizer._save(output, format)
+    if format_of(output, format) != "folder" and carrying.has_template(tokenizer._origin):
+        notes.append(
+            "one file holds no chat template, nor settings such as eos_token. "
+            "To keep the source's, save to a folder."
+        )
+    return notes
+
+
 def note_rank_file(tokenizer: Tokenizer, output: str, format: str | None = None) -> None:
-    if format_of(output, format) == "tiktoken":
-        [pattern] = describe(tokenizer).patterns
-        named = (
-            f"\nIn bytefold, that is --pattern {GRAMMARS[pattern]}" if pattern in GRAMMARS else ""
-        )
-        terminal.tell(
-            "A rank file holds no special tokens (`bytefold info --json` lists them) and no split "
-            f"pattern. Load it with this one:\n{pattern}{named}"
-        )
+    if format_of(output, format) != "tiktoken":
+        return
+    [pattern] = describe(tokenizer).patterns
+    named = f"\nIn bytefold, that is --pattern {GRAMMARS[pattern]}" if pattern in GRAMMARS else ""
+    terminal.tell(f"A rank file holds no split pattern. Load it with this one:\n{pattern}{named}")
+    if tokenizer.special_tokens:
+        ids = json.dumps(dict(tokenizer.special_tokens), ensure_ascii=False)
+        terminal.tell(f"It holds no special tokens either. Load it with these:\n{ids}")

@@ -4,8 +4,9 @@ import click
 
 from bytefold.chunking.chunker import Chunker
 from bytefold.cli import bars, inputs, options, reporting, results, terminal, values
-from bytefold.documents.reading import Skipped
+from bytefold.documents.reading import Skipped, about_raw_records
 from bytefold.errors import InputError
+from bytefold.measure.count import NO_TEXT
 from bytefold.reports import chunks as report
 from bytefold.tokenizer import AllowedSpecial, Tokenizer
 
@@ -52,10 +53,12 @@ def split(
     chunker = Chunker(tokenizer, max_tokens, overlap, allowed_special, add_special_tokens)
     found: list[report.Found] = []
     skipped: list[Skipped] = []
+    read: list[str] = []
     for each in bars.over(inputs.documents(paths, text, reading), "texts"):
         if isinstance(each, Skipped):
             skipped.append(each)
             continue
+        read.append(each.path)
         try:
             found += [report.Found(each.path, each.place, it) for it in chunker.split(each.text)]
         except InputError as error:
@@ -68,4 +71,7 @@ def split(
         terminal.print_csv(report.spreadsheet(found, skipped).as_csv())
     elif found:
         reporting.print_table(report.summary(found))
-    results.conclude(skipped, [] if found or skipped else ["there is no text to split"])
+    failed = any(each.failed for each in skipped)
+    notes = ["there is no text to split"] * bool(read and not found and not failed)
+    notes += about_raw_records(read, reading)
+    results.conclude(skipped, notes, None if read or failed else NO_TEXT)

@@ -74,6 +74,10 @@ def sweep(
         rows, notes = sweeping.run(
             recipe, reader, to_measure, sizes, width, model_size, max_pieces, threads, progress
         )
+    if chart:
+        reporting.write_chart(chart, report.chart(rows))
+    if html:
+        reporting.write_page(html, report.TITLE, [*report.parts(rows, width), *notes])
     if as_json:
         data = [
             row._asdict() | {"held_out": [each._asdict() for each in row.held_out]} for row in rows
@@ -86,7 +90,3 @@ def sweep(
         print(f"\nEmbedding weights at width {width:,}:")
         reporting.print_table(report.embedding(rows))
     terminal.note(*notes)
-    if chart:
-        reporting.write_chart(chart, report.chart(rows))
-    if html:
-        reporting.write_page(html, report.TITLE, [*report.parts(rows, width), *notes])

@@ -50,11 +50,11 @@ def train(
     with bars.by_unit() as progress:
         trained = trainer.run(recipe, reader, sizes, merges, max_pieces, threads, progress, ray)
     tokenizer = trained.tokenizer()
-    tokenizer.save(output)
-    terminal.note(*trained.notes)
+    notes = trained.notes + saving.save(tokenizer, output)
+    terminal.note(*notes)
     if as_json:
         about = {"vocab_size": tokenizer.vocab_size, "fingerprint": tokenizer.fingerprint}
-        terminal.print_json({"output": output, **about, "notes": trained.notes})
+        terminal.print_json({"output": output, **about, "notes": notes})
     else:
         size, seconds = terminal.plural(tokenizer.vocab_size, "token"), time.monotonic() - began
         print(f"{terminal.harmless(output)}: {size}, learned in {seconds:.1f} s")

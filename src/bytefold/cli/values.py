@@ -29,6 +29,14 @@ def share(given: object) -> float:
         raise click.BadParameter(f"{given!r} is not a share such as 5% or 0.05") from None
 
 
+def price(given: object) -> float:
+    """US dollars, perhaps written as $2.50."""
+    try:
+        return float(str(given).removeprefix("$"))
+    except ValueError:
+        raise click.BadParameter(f"{given!r} is not a price such as 2.50") from None
+
+
 def text(given: object) -> str:
     """In an ASCII locale, Python hands over even good UTF-8 as escaped bytes."""
     try:
@@ -39,6 +47,6 @@ def text(given: object) -> str:
         ) from None
 
 
-QUANTITY, SHARE, TEXT = map(click.types.FuncParamType, (quantity, share, text))
+QUANTITY, SHARE, PRICE, TEXT = map(click.types.FuncParamType, (quantity, share, price, text))
 QUANTITY.name = "N"
 PATH = click.Path(allow_dash=True, readable=False)

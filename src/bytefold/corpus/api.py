@@ -11,7 +11,7 @@ from bytefold.corpus import inputs, manifest, packing, settings
 from bytefold.corpus.output import Output
 from bytefold.corpus.parts import Job
 from bytefold.corpus.shards import Shards
-from bytefold.documents.choices import Reading
+from bytefold.documents.choices import Reading, as_reading
 from bytefold.errors import InputError, warn
 from bytefold.loading import Loadable, loaded
 
@@ -50,7 +50,7 @@ def pack(
     - `ray`: the address of a Ray cluster to run on, or "auto".
     """
     tokenizer = loaded(tokenizer)
-    reading = reading or Reading()
+    reading = as_reading(reading)
     chosen = settings.choose(
         tokenizer,
         format,

@@ -15,11 +15,10 @@ from bytefold.corpus import lines, row_groups
 from bytefold.corpus.inputs import Input, naming
 from bytefold.corpus.texts import BLOCK, Bad, Found, Long, Texts, utf8
 from bytefold.documents import kinds, parquet
-from bytefold.documents.choices import Reading
+from bytefold.documents.choices import DEFAULT_FIELD, Reading
 from bytefold.documents.decoding import NotText
 from bytefold.documents.source import Gap, Parts, Source
 
-_DEFAULT_FIELD = "text"
 _RECORDS = ("jsonl", "ndjson", "json", "csv", "tsv", "xlsx", "parquet")
 _TEXT_OVERHEAD = 64
 
@@ -71,7 +70,7 @@ def _recognised(
     if is_like_json and not suffix.isalpha():
         suffix = "jsonl"
     if not reading._selects and (is_parquet or suffix in _RECORDS):
-        source.reading = replace(reading, field=_DEFAULT_FIELD)
+        source.reading = replace(reading, field=DEFAULT_FIELD)
     if is_parquet:
         return source, suffix, "parquet"
     is_lines = suffix in _RECORDS[:3] and not found and lines.suits(source)

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from bytefold.errors import InputError
+from bytefold.errors import InputError, WrongType
+
+#: The field that a corpus's records are read by, unless another is named.
+DEFAULT_FIELD = "text"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +33,9 @@ class Reading:
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
     gitignore: bool = True
+    # Only a `_JobReading` sets these.
+    _outputs = frozenset[str]()
+    _is_corpus = False
 
     def __post_init__(self) -> None:
         for name in ("include", "exclude"):
@@ -40,6 +48,33 @@ class Reading:
     def _selects(self) -> bool:
         """Whether it asks for a column or a field."""
         return self.column is not None or self.field is not None
+
+
+@dataclass(frozen=True, kw_only=True)
+class _JobReading(Reading):
+    _outputs: frozenset[str] = frozenset()
+    _is_corpus: bool = False
+
+
+def as_reading(given: object) -> Reading:
+    if not isinstance(given, Reading | None):
+        raise WrongType(f'reading is {given!r:.40}; it must be a Reading, as Reading(field="text")')
+    return given or Reading()
+
+
+def without(outputs: Iterable[str | os.PathLike[str]], reading: Reading) -> Reading:
+    """Leaves the files that the job writes out of the folders that it reads."""
+    real = {os.path.normcase(os.path.realpath(path)) for path in outputs}
+    return _for_job(reading, _outputs=reading._outputs | real) if real else reading
+
+
+def as_corpus(reading: Reading) -> Reading:
+    """Reads records by `DEFAULT_FIELD` if they have it."""
+    return _for_job(reading, _is_corpus=True)
+
+
+def _for_job(reading: Reading, **changes: Any) -> Reading:
+    return _JobReading(**vars(reading) | changes)
 
 
 def check_encoding(name: str) -> None:

@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from bytefold.documents import ignoring
-from bytefold.documents.choices import Reading
+from bytefold.documents.choices import Reading, as_reading
 
 STANDARD_INPUT = "-"
 _VERSION_CONTROL = {".git", ".hg", ".svn"}
@@ -45,7 +45,8 @@ def describe(path: str) -> str:
 def list_files(paths: Paths, reading: Reading | None = None) -> Iterator[File | Skipped]:
     """Each file once, unread, in the order given; inside a folder, in the order of names."""
     given = [os.fspath(path) for path in paths]
-    found = (each for path in given for each in _under(path, reading or Reading()))
+    reading = as_reading(reading)
+    found = (each for path in given for each in _under(path, reading))
     return found if len(given) == 1 else _once(found)
 
 
@@ -96,7 +97,7 @@ def _walk(top: str, reading: Reading) -> Iterator[File | Skipped]:
             continue
         if reading.gitignore and ".gitignore" in map(attrgetter("name"), entries):
             ignored = ignored + ignoring.read(f"{folder or '.'}/.gitignore", start=len(way))
-        inside = []
+        inside, outputs = [], _outputs_in(folder, reading)
         for entry in entries:
             path = entry.path if folder or entry.name == STANDARD_INPUT else entry.name
             is_folder, is_wanted = _is_real_folder(entry), is_included
@@ -113,11 +114,18 @@ def _walk(top: str, reading: Reading) -> Iterator[File | Skipped]:
                 yield Skipped(path, "ignored by git; --no-gitignore reads it", failed=False)
             elif is_folder:
                 inside.append((path, f"{way}{entry.name}/", ignored, is_wanted))
+            elif outputs and os.path.normcase(entry.name) in outputs:
+                yield Skipped(path, "this command's own output", failed=False)
             elif is_wanted:
                 yield _examine(entry, path)
             else:
                 yield Skipped(path, "does not match --include", failed=False)
         folders += reversed(inside)
+
+
+def _outputs_in(folder: str, reading: Reading) -> set[str]:
+    here = os.path.normcase(os.path.realpath(folder)) if reading._outputs else None
+    return {name for parent, name in map(os.path.split, reading._outputs) if parent == here}
 
 
 def _is_real_folder(entry: os.DirEntry[str]) -> bool:

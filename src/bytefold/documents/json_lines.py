@@ -15,6 +15,8 @@ DECODER = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
 BLANK = " \t\r\n\ufeff\x1e\x1a"
 _BETWEEN = re.compile(f"[{BLANK},]*")
 _NOT_LINES = re.compile(rf"[{BLANK}]*(\[|\{{[ \t]*[\r\n])")
+_FIRST_RECORD = re.compile(rf"[{BLANK}]*\[?\s*\{{")
+_KEY = re.compile(r'[\s,]*"((?:[^"\\]|\\.)*)"\s*:\s*')
 #: A fault this near the end of what has been read may be half of an escape or a word.
 _NEAR = 16
 
@@ -29,6 +31,28 @@ def read(source: Source) -> Parts:
 def has_lines(start: str) -> bool:
     """Whether JSON that starts so has a record on each line."""
     return not _NOT_LINES.match(start)
+
+
+def starts_with_field(head: bytes, name: str) -> bool:
+    """Whether the first record has such a text. `head` may end in the middle of it.
+
+    >>> starts_with_field(b'{"id": [1], "text": "It ra', "text")
+    True
+    >>> starts_with_field(b'{"meta": {"text": "a"}}', "text")
+    False
+    """
+    text = head.decode(errors="replace")
+    if not (opening := _FIRST_RECORD.match(text)):
+        return False
+    at = opening.end()
+    while key := _KEY.match(text, at):
+        if key[1] == name:
+            return text.startswith(('"', "null"), key.end())
+        try:
+            _, at = DECODER.raw_decode(text, key.end())
+        except (ValueError, RecursionError):
+            break
+    return False
 
 
 def _lines(blocks: Iterator[str]) -> fields.Records:

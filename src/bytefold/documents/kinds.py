@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import importlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
+from bytefold.documents.choices import DEFAULT_FIELD, Reading
 from bytefold.documents.decoding import NotText
 from bytefold.documents.source import Parts, Source, Text
 from bytefold.errors import InputError
@@ -34,6 +36,7 @@ _UNREAD |= dict.fromkeys(("xls", "xlsb", "ods", "numbers"), "XLSX")
 _UNREAD |= dict.fromkeys(("ppt", "pptx", "odp", "epub", "msg"), "PDF")
 _TEXT = ("txt", "md", "rst", "log", "xml", *HTML, *_RECORDS)
 _MODULES = {"csv": "delimited", "jsonl": "json_lines"}
+_JSON_LINES = re.compile(rf"\.(jsonl|ndjson)(\.({'|'.join(_COMPRESSED)}))?$", re.IGNORECASE)
 #: A file with any other suffix and no signature is plain text, or none.
 SUFFIXES = frozenset([*_COMPRESSED, *_BINARY, *HTML, *_UNREAD])
 
@@ -41,6 +44,11 @@ SUFFIXES = frozenset([*_COMPRESSED, *_BINARY, *HTML, *_UNREAD])
 def suffix_of(path: str) -> str:
     _, dot, suffix = path.rpartition(".")
     return suffix.lower() if dot else ""
+
+
+def may_be_records(suffix: str) -> bool:
+    """Corpora also come with names such as part-0001.gz."""
+    return suffix in _RECORDS or not suffix.isalpha()
 
 
 def unpack(source: Source, path: str) -> tuple[Source, str]:
@@ -60,12 +68,42 @@ def unpack(source: Source, path: str) -> tuple[Source, str]:
 
 
 def read(source: Source, suffix: str, named: bool) -> Parts:
+    if (
+        source.reading._is_corpus
+        and not source.reading._selects
+        and (kind := _with_text(source, suffix))
+    ):
+        source.reading, suffix = replace(source.reading, field=DEFAULT_FIELD), kind
     source.format = _format(source, suffix, named)
-    if source.reading._selects and source.format in ("text", "html", "pdf", "docx"):
-        source.note("it has no columns or fields, so all of it was read")
     if source.format == "text":
         return iter([Text(_checked(source, suffix))])
     return _read_as(_MODULES.get(source.format, source.format), source)
+
+
+def about_raw_records(paths: Iterable[str], reading: Reading) -> list[str]:
+    """One note for all the JSON Lines among files that were read."""
+    raw = [] if reading._selects else list(dict.fromkeys(filter(_JSON_LINES.search, paths)))
+    others = f" and {len(raw) - 1:,} more" * (len(raw) > 1)
+    cure = "For the records' text alone, name its field with --field (in Python, Reading(field=))"
+    return [f"{first}{others}: read as it is, JSON syntax and all. {cure}" for first in raw[:1]]
+
+
+def _with_text(source: Source, suffix: str) -> str | None:
+    """The suffix to read it by, if it starts with a record that has the default field."""
+    from bytefold.documents.json_lines import starts_with_field
+
+    if _RECORDS.get(suffix) == "csv":
+        titles = source.head.decode("utf-8-sig", "replace").partition("\n")[0].lower()
+        has_it = any(cell.strip(' "\r') == DEFAULT_FIELD for cell in re.split("[,;|\t]", titles))
+        return suffix if has_it else None
+    is_json = may_be_records(suffix)
+    return "jsonl" if is_json and starts_with_field(source.head, DEFAULT_FIELD) else None
+
+
+def _note_if_whole(source: Source) -> None:
+    """Once it is read, since until then it may turn out to be no text."""
+    if source.reading._selects and source.format in ("text", "html", "pdf", "docx"):
+        source.note("it has no columns or fields, so all of it was read")
 
 
 def _read_as(module: str, source: Source) -> Parts:
@@ -73,6 +111,7 @@ def _read_as(module: str, source: Source) -> Parts:
         yield from importlib.import_module(f"bytefold.documents.{module}").read(source)
     except NotText as error:
         raise InputError(str(error)) from None
+    _note_if_whole(source)
 
 
 def _checked(source: Source, suffix: str) -> Iterator[str]:
@@ -80,6 +119,7 @@ def _checked(source: Source, suffix: str) -> Iterator[str]:
         yield from source.text()
     except NotText as error:
         raise (InputError(str(error)) if suffix in _TEXT else error) from None
+    _note_if_whole(source)
 
 
 def _signed(source: Source) -> str:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from bytefold.documents import fields
+from bytefold.documents.choices import DEFAULT_FIELD
 from bytefold.documents.compressed import Expansion
 from bytefold.documents.source import BLOCK, Parts, Source, Text, damaged, library, listed
 from bytefold.errors import InputError
@@ -30,6 +32,8 @@ def opened(source: Source) -> tuple[Any, str]:
     except Exception as error:
         raise damaged("Parquet file", error) from None
     Expansion(source).add(about.num_rows, size)
+    if source.reading._is_corpus and not source.reading._selects and DEFAULT_FIELD in names:
+        source.reading = replace(source.reading, field=DEFAULT_FIELD)
     name, there = fields.wanted(source), listed(list(map(repr, names)))
     if not source.reading._selects:
         raise InputError(f"a Parquet file; pass --field with one of {there}")

@@ -17,6 +17,7 @@ from typing import IO, NamedTuple
 
 from bytefold.documents import decoding, kinds
 from bytefold.documents.choices import Reading as Reading
+from bytefold.documents.choices import as_reading as as_reading
 from bytefold.documents.folders import STANDARD_INPUT as STANDARD_INPUT
 from bytefold.documents.folders import File as File
 from bytefold.documents.folders import Paths as Paths
@@ -24,6 +25,7 @@ from bytefold.documents.folders import Skipped as Skipped
 from bytefold.documents.folders import describe as describe
 from bytefold.documents.folders import list_files as list_files
 from bytefold.documents.folders import reason_of
+from bytefold.documents.kinds import about_raw_records as about_raw_records
 from bytefold.documents.source import BLOCK as BLOCK
 from bytefold.documents.source import LONGEST, Gap, Source
 from bytefold.errors import BytefoldWarning, InputError
@@ -133,7 +135,8 @@ def plain_text(file: File, reading: Reading) -> str | None:
     path, size, _ = file
     if not 0 < size <= BLOCK or reading.encoding or reading._selects:
         return None
-    if kinds.suffix_of(path) in kinds.SUFFIXES:
+    suffix = kinds.suffix_of(path)
+    if suffix in kinds.SUFFIXES or (reading._is_corpus and kinds.may_be_records(suffix)):
         return None
     try:
         descriptor = os.open(path, _READ_ONLY)

@@ -16,6 +16,7 @@ class SmallCorpus(Reader):
     """It is held in memory, and so can be read more than once."""
 
     def __init__(self, reader: Reader) -> None:
+        super().__init__([])
         self._texts: list[Text] = []
         size = 0
         for text in reader:
@@ -28,7 +29,7 @@ class SmallCorpus(Reader):
                         "much to explain. Give a few lines of it; `bytefold train` takes any size."
                     )
             self._texts.append(text._replace(blocks=blocks))
-        self.unit, self.notes = reader.unit, reader.notes
+        self.unit, self.remarks = reader.unit, reader.notes
 
     def __iter__(self) -> Iterator[Text]:
         return iter(self._texts)

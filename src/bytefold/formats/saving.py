@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from pathlib import Path
 from typing import Any
@@ -51,10 +50,9 @@ def save(
         contents = {target: tokenizer_json.write(spec)}
     else:
         contents = {target / "tokenizer.json": tokenizer_json.write(spec)}
-        settings, notes = carrying.carried(origin, spec)
-        own = tokenizer_json.transformers_config(spec, settings)
-        if (config := _kept_config(target)) is None or config == json.loads(own):
-            contents[target / _CONFIG] = own
+        if (config := _kept_config(target)) is None:
+            settings, notes = carrying.carried(origin, spec)
+            contents[target / _CONFIG] = tokenizer_json.transformers_config(spec, settings)
         elif strange := tokenizer_json.strange_tokens(config, spec):
             raise SaveError(
                 f"{target / _CONFIG} is another tokenizer's: it names {strange[0]}, which this "

@@ -77,8 +77,8 @@ class Counts(NamedTuple):
 
     @property
     def complete(self) -> bool:
-        """Whether all the text that was asked for could be read."""
-        return not any(skipped.failed for skipped in self.skipped)
+        """Whether there was text, and all that was asked for could be read."""
+        return bool(self.files) and not any(skipped.failed for skipped in self.skipped)
 
 
 def count_files(
@@ -111,7 +111,7 @@ def count_files(
     )
     found = documents.list_files(as_paths(paths), reading)
     window = choose_window(context_window, tokenizer)
-    counts = count_found(counter, found, reading or Reading(), window, costly_words, ray)
+    counts = count_found(counter, found, documents.as_reading(reading), window, costly_words, ray)
     failed = [str(each) for each in counts.skipped if each.failed]
     warn(counts.notes + failed)
     return counts
@@ -151,6 +151,7 @@ def count_found(
     if census and census.has_forgotten:
         notes.append("There are so many distinct words that rare ones may be under-counted.")
     notes += _about_line_ends([sums for sums in read if sums.path not in _NOT_FILES])
+    notes += documents.about_raw_records((sums.path for sums in read), reading)
     files = [_file_count(sums, window) for sums in read]
     words = census.costliest(counter, costly_words) if census else []
     total = _total(files, window)

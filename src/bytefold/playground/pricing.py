@@ -38,7 +38,7 @@ def quote(
         "price": price and {"rates": price.rates(), "source": price.source, "date": price.date},
         "context_window": window,
         "context_share": tokens / window if window else None,
-        "notes": counter_for_model(model, tokenizer)[1],
+        "notes": counter_for_model(model, tokenizer).notes,
     }
 
 

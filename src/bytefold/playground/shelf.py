@@ -73,7 +73,7 @@ def _load(name: str) -> Tokenizer:
         return load(name)
     if closed := closed_models.named(name):
         raise LoadError(
-            f"{closed.vendor} does not publish the tokenizer of {name}, so its tokens cannot be "
+            f"{closed.lack()}, so its tokens cannot be "
             "shown. `bytefold count --vendor` asks for a count."
         )
     address = hub.parse(name, None)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from bytefold.errors import SaveError
+
 
 def folder() -> Path:
     if chosen := os.environ.get("BYTEFOLD_CACHE_DIR"):
@@ -50,6 +52,24 @@ def write_atomically(path: Path, content: bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def check_replaceable(path: str | os.PathLike[str], mark: bytes, what: str) -> None:
+    """`--lock reports/*` must not cost the user a report. Ours has `mark` near its start."""
+    name = os.fspath(path)
+    try:
+        if not Path(path).exists():
+            return
+        if not Path(path).is_file():
+            raise SaveError(f"{name!r} is not a file; name one for {what}")
+        with Path(path).open("rb") as file:
+            start = file.read(4096)
+    except OSError as error:
+        raise SaveError(f"cannot write {name}: {error.strerror}") from None
+    if start and mark not in start:
+        raise SaveError(
+            f"{name} is there already, and is not {what}. Remove it, or choose another name."
+        )
 
 
 def keep_newest(inside: Path, count: int) -> None:

@@ -20,11 +20,19 @@ class ClosedModel(NamedTuple):
     #: As the vendor's own API spells it.
     name: str
 
+    def lack(self) -> str:
+        # Google's SDK counts for some of Gemini's models with Gemma's tokenizer, which is open.
+        if self.vendor == "Google":
+            return f"bytefold has no tokenizer for {self.name}"
+        return f"{self.vendor} does not publish the tokenizer of {self.name}"
+
     def refusal(self) -> str:
+        gemma = " Google's SDK counts for some models with Gemma's tokenizer; you can name that."
         return (
-            f"{self.vendor} does not publish the tokenizer of {self.name}, and another model's "
+            f"{self.lack()}, and another model's "
             "would give wrong counts. To count, add --vendor (in Python, vendor=True), which "
-            f"sends the text to {self.vendor}'s counting API. Ids cannot be had."
+            f"sends the text to {self.vendor}'s counting API."
+            + (gemma if self.vendor == "Google" else " Ids cannot be had.")
         )
 
 

@@ -6,6 +6,8 @@ would give `gpt-4-o` the encoding of gpt-4, and a wrong count without a word.
 
 from __future__ import annotations
 
+import os
+
 from bytefold.registry.encodings import ENCODINGS
 
 _SIZES = ("ada", "babbage", "curie", "davinci")
@@ -55,7 +57,12 @@ FAMILIES = {
 
 
 def encoding_for(name: str) -> str | None:
-    """The encoding that `name` is or uses, if it is known."""
+    """The encoding that `name` is or uses, if it is known.
+
+    Case makes no difference, unless a file or a folder is called so.
+    """
+    if not name.islower() and not os.path.lexists(name):
+        name = name.lower()
     if name in ENCODINGS:
         return name
     import re

@@ -12,6 +12,8 @@ from bytefold.reports.tables import Column, Table
 
 _SKIPPED_LISTED = 10
 
+NO_ANSWERS = "The cost includes no answers; give their length with --output-tokens."
+
 
 def money_format(amounts: Iterable[float | None]) -> str:
     """Cents, or as many decimals as show three digits of the largest.

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from bytefold.errors import missing_extra
+from bytefold.reports import marks
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -57,7 +58,7 @@ def svg(chart: Chart) -> str:
     drawing = re.sub(r'<g id="[^"]*"', "<g", drawing[drawing.index("<svg") :])
     drawing = re.sub(rf"(fill|stroke): {_INK}", r"\1: currentColor", drawing)
     label = html.escape(_label(chart.title, 200))
-    return drawing.replace("<svg", f'<svg role="img" aria-label="{label}"', 1)
+    return drawing.replace("<svg", f'<svg role="img" aria-label="{label}" {marks.SVG}', 1)
 
 
 def png(chart: Chart) -> bytes:
@@ -96,11 +97,11 @@ def _render(chart: Chart, format: str) -> bytes:
             drawn = axes.lines if isinstance(chart, Lines) else axes.containers
             names = list(map(_label, chart.series))
             axes.legend(drawn, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-        unsigned = dict.fromkeys(("Creator", "Date", "Format", "Type") if format == "svg" else ())
-        content = io.BytesIO()
-        figure.savefig(
-            content, format=format, dpi=150, transparent=format == "svg", metadata=unsigned
+        about = (
+            dict.fromkeys(("Creator", "Date", "Format", "Type")) if format == "svg" else marks.PNG
         )
+        content = io.BytesIO()
+        figure.savefig(content, format=format, dpi=150, transparent=format == "svg", metadata=about)
     return content.getvalue()
 
 

@@ -7,7 +7,7 @@ from dataclasses import fields
 
 from bytefold.documents.reading import describe
 from bytefold.measure.budget.results import Bill, Cost, Item
-from bytefold.reports.budget import counted, money_format, price_line
+from bytefold.reports.budget import NO_ANSWERS, counted, money_format, price_line
 from bytefold.reports.page import Part
 from bytefold.reports.tables import Cell, Column, Table
 
@@ -23,6 +23,8 @@ def parts(cost: Cost) -> Iterator[Part]:
     yield _bill(cost.total)
     how = f", {'counted' if cost.exact else 'estimated'} with {cost.tokenizer}"
     yield f"{counted(cost.total.requests, 'request')}{how * bool(cost.tokenizer)}."
+    if not cost.total.output_tokens:
+        yield NO_ANSWERS
     yield price_line(cost.price)
 
 

@@ -6,7 +6,15 @@ from collections.abc import Iterator
 from dataclasses import astuple
 
 from bytefold.measure.budget.results import Forecast, ForecastCheck
-from bytefold.reports.budget import caveats, counted, dollars, money_format, percent, price_line
+from bytefold.reports.budget import (
+    NO_ANSWERS,
+    caveats,
+    counted,
+    dollars,
+    money_format,
+    percent,
+    price_line,
+)
 from bytefold.reports.charts import Bars
 from bytefold.reports.page import Heading, Part
 from bytefold.reports.tables import Cell, Column, Table
@@ -109,7 +117,7 @@ def _terms(found: Forecast) -> Iterator[Part]:
         shown = zip(dollars(*costs.values()), costs, strict=True)
         yield f"Of the cost, {', '.join(f'{cost} is {kind}' for cost, kind in shown)}."
     if not found.output_tokens:
-        yield "The cost includes no answers; give their length with --output-tokens."
+        yield NO_ANSWERS
     yield price_line(found.price)
     if len(costs) > 1:
         money = f"${{:{money_format(costs.values())}}}"
@@ -126,6 +134,8 @@ def _certainty(found: Forecast) -> Iterator[Part]:
             "If today's documents are only a random few of their kind, "
             f"their mean length may be {found.folder_margin:.0%} off."
         )
+    if found.seed is None:
+        return
     needed = f"about {found.sample_needed:,}" if found.sample_needed < found.documents else "all"
     yield f"For a margin of {100 * found.margin:g}% on today's documents, count {needed} of them."
 

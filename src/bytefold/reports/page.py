@@ -7,7 +7,7 @@ from html import escape
 from importlib.resources import files
 from typing import NamedTuple
 
-from bytefold.reports import charts
+from bytefold.reports import charts, marks
 from bytefold.reports.tables import Table
 
 
@@ -31,6 +31,7 @@ def page(title: str, parts: Iterable[Part]) -> str:
     return f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
+{marks.PAGE}
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>{escape(title)}</title>

@@ -47,14 +47,16 @@ def train(
     It stops at `vocab_size` ids in all, after `merges`, or when no pair occurs `min_count` times.
     A `BytefoldWarning` says if it stops short, skips a file or prunes pieces.
 
-    - `pattern`: "gpt2" (BPE's default), "cl100k", "o200k", "whitespace", "none" or a regex.
+    - `pattern`: "gpt2" (BPE's default), "cl100k", "o200k", "llama3", "qwen", "tekken",
+      "whitespace", "none" or a regex.
     - `digits`: split them singly, or in threes from the left or the right.
     - `byte_fallback`: spell a character outside the alphabet in bytes, not as `<unk>`.
     - `coverage`: the share of the corpus's characters that the alphabet must cover.
     - `max_token_length`: in bytes for "bpe", otherwise in characters.
     - `weights`: how many times each source counts.
     - `max_pieces`: keep only this many distinct pieces, to bound memory.
-    - `reading`: how to read files and folders.
+    - `reading`: how to read files and folders. Records are read by their field "text", if they
+      have one and no other is named.
     - `ray`: the address of a Ray cluster on which to count the files' pieces, or "auto".
     """
     recipe = Recipe(
@@ -91,9 +93,9 @@ def sweep(
 ) -> list[Size]:
     """Trains once, and gives for each size the tokens on held-out text and the embedding's weights.
 
-    Each source of `held_out`, such as a language, is measured apart. Without it, some of each
-    source is set aside. `width` is the embedding's, and `model_size` is in weights. The other
-    options are those of `train`.
+    Each source of `held_out`, such as a language, is measured apart, and its files are not learned
+    from. Without it, some of each source is set aside. `width` is the embedding's, and `model_size`
+    is in weights. The other options are those of `train`.
     """
     recipe = Recipe(pattern=pattern, **options)
     reader = Reader(sources, weights, reading)

@@ -21,7 +21,8 @@ _TASKS = 512
 class _Done(NamedTuple):
     pieces: list[tuple[str, int]]
     prunings: list[tuple[int, int]]
-    notes: list[str]
+    remarks: list[str]
+    plain: list[str]
 
 
 def count(
@@ -47,7 +48,8 @@ def count(
         ):
             total.add(done.pieces, threads)
             prunings += done.prunings
-            reader.notes += done.notes
+            reader.remarks += done.remarks
+            reader.plain += done.plain
             if max_pieces and len(total) > max_pieces:
                 prunings.append(total.prune(max_pieces))
     return census.conclude(total, reader, max_pieces, prunings)
@@ -63,4 +65,4 @@ def _count(
     texts = (text for file, weight in files for text in reader.read_file(file, weight))
     prunings = census.fill(counts, texts, max_pieces, pulse(0, 0))
     pulse(sum(file.size for file, _ in files), 0)
-    return _Done(counts.pieces(), prunings, reader.notes)
+    return _Done(counts.pieces(), prunings, reader.remarks, reader.plain)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -66,7 +67,9 @@ def prepare(reader: Reader, held_out: Sources | None) -> HeldOut:
             texts.setdefault(text.source, []).append((whole, text.weight))
     if not texts:
         raise InputError("the held-out text is empty")
-    reader.notes += other.notes
+    reader.remarks += other.remarks
+    reader.plain += other.plain
+    reader.held_out = set(map(os.path.realpath, other.files))
     return texts
 
 

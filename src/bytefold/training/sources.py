@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from bytefold.arguments import as_str
 from bytefold.documents import reading as documents
+from bytefold.documents.choices import as_corpus, as_reading
 from bytefold.documents.reading import BLOCK, File, Reading, Skipped, Stream
 from bytefold.errors import InputError, WrongType
 
@@ -43,7 +44,7 @@ class Reader:
         self._sources: Iterable[Source] = (
             [sources] if isinstance(sources, os.PathLike | Mapping) else sources
         )
-        self.reading = reading
+        self.reading = as_corpus(as_reading(reading))
         self._weights = None if weights is None else list(map(_fraction, weights))
         if self._weights is not None:
             self._sources = list(self._sources)
@@ -54,13 +55,26 @@ class Reader:
                 )
         #: What one occurrence counts for at weight 1, so that all counts are whole numbers.
         self.unit = math.lcm(*(weight.denominator for weight in self._weights or ()))
-        self.notes: list[str] = []
+        self.remarks: list[str] = []
+        #: The files that were read as plain text.
+        self.plain: list[str] = []
+        #: The files that were found, and the real paths of those not to read.
+        self.files: list[str] = []
+        self.held_out: set[str] = set()
+        self._withheld = 0
         #: Each text goes through this.
         self.sift: Callable[[Text], Text] = lambda text: text
         #: If it is a list, files on disk are not read, but go there with their weights.
         self.deferred: list[tuple[File, int]] | None = None
 
+    @property
+    def notes(self) -> list[str]:
+        withheld = f"{self._withheld:,} of the corpus's files: held out, and so not learned from"
+        raw = documents.about_raw_records(self.plain, self.reading)
+        return self.remarks + [withheld] * bool(self._withheld) + raw
+
     def __iter__(self) -> Iterator[Text]:
+        is_empty = True
         for number, source in enumerate(self._sources):
             weight = int(self._weights[number] * self.unit) if self._weights else 1
             name = _name(source, number)
@@ -68,11 +82,19 @@ class Reader:
                 if text.weight * weight >= 2**62:
                     raise InputError("the counts overflow 64 bits; use smaller or rounder weights")
                 if text.weight * weight:
+                    is_empty = False
                     yield self.sift(Text(text.blocks, text.weight * weight, text.is_word, name))
+        if is_empty and self._withheld:
+            raise InputError(
+                "all of the corpus is held out, so nothing is left to learn from. Hold out other "
+                "files, or none to have some lines set aside"
+            )
 
     def read_file(self, file: File, weight: int = 1) -> Iterator[Text]:
-        for found in documents.stream_file(file, self.reading, self.notes.append):
+        for found in documents.stream_file(file, self.reading, self.remarks.append):
             if isinstance(found, Stream):
+                if found.source is None or found.source.format == "text":
+                    self.plain.append(file.path)
                 yield Text(found.blocks, weight)
             else:
                 self._skip(found)
@@ -82,16 +104,21 @@ class Reader:
             for file in documents.list_files([source], self.reading):
                 if isinstance(file, Skipped):
                     self._skip(file)
+                elif self.held_out and os.path.realpath(file.path) in self.held_out:
+                    self._withheld += 1
                 elif self.deferred is not None and file.size and weight:
                     self.deferred.append((file, weight))
                 else:
+                    self.files.append(file.path)
                     yield from self.read_file(file)
         elif isinstance(source, Mapping):
             for word, count in source.items():
                 yield Text(_blocks(word), _count(word, count), is_word=True)
         elif isinstance(source, str):
             if is_first and len(source) < 1000 and os.path.isfile(source):  # noqa: PTH113
-                self.notes.append(f"{source!r} was taken as text; to read that file, pass a Path.")
+                self.remarks.append(
+                    f"{source!r} was taken as text; to read that file, pass a Path."
+                )
             yield Text(_blocks(source))
         elif isinstance(source, Iterable):
             yield from (Text(_blocks(text)) for text in source)
@@ -101,7 +128,7 @@ class Reader:
     def _skip(self, skipped: Skipped) -> None:
         if skipped.failed:
             raise InputError(str(skipped))
-        self.notes.append(f"Skipped {skipped}")
+        self.remarks.append(f"Skipped {skipped}")
 
 
 def _name(source: Source, number: int) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import zlib
 from dataclasses import replace
 from typing import Any, NoReturn
 
@@ -28,6 +29,8 @@ _AS_IT_IS: dict[str, object] = {
     "tokenizer_class": "PreTrainedTokenizerFast",
     "clean_up_tokenization_spaces": False,
 }
+#: It tells settings that were only carried over from those that the user has changed since.
+_CHECKSUM = "bytefold_checksum"
 
 
 def write(spec: Spec) -> bytes:
@@ -67,13 +70,22 @@ def transformers_config(spec: Spec, settings: dict[str, Any] | None = None) -> b
     for role, usual in _ROLES.items():
         for text in [text for text in usual if text in spec.special_tokens][:1]:
             config[f"{role}_token"] = text
-    return json.dumps(config | (settings or {}), indent=2).encode() + b"\n"
+    if settings:
+        config |= settings
+        config[_CHECKSUM] = _checksum(config)
+    return json.dumps(config, indent=2).encode() + b"\n"
 
 
 def is_own_config(config: dict[str, Any]) -> bool:
     """Whether it has nothing but what `transformers_config` writes."""
     rest = config.keys() - {"model_input_names", *(f"{role}_token" for role in _ROLES)}
-    return {key: config[key] for key in rest} == _AS_IT_IS
+    is_plain = {key: config[key] for key in rest} == _AS_IT_IS
+    return is_plain or config.get(_CHECKSUM) == _checksum(config)
+
+
+def _checksum(config: dict[str, Any]) -> str:
+    rest = {key: value for key, value in config.items() if key != _CHECKSUM}
+    return f"{zlib.crc32(json.dumps(rest, sort_keys=True).encode()):08x}"
 
 
 def strange_tokens(config: dict[str, Any], spec: Spec) -> list[str]:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from bytefold import errors
 from bytefold.arguments import OneOrMorePaths, as_paths, as_str, whole
-from bytefold.documents.reading import Document, Reading, Skipped, read_all
+from bytefold.documents.reading import Document, Reading, Skipped, as_reading, read_all
 from bytefold.errors import InputError
-from bytefold.measure.budget.counting import without_seller
+from bytefold.measure.budget.counting import counts_alike, without_seller
 from bytefold.measure.budget.results import Bill, Cost, Item
 from bytefold.measure.budget.surveying import Progress, Surveyor, failures, nothing_to_count
 from bytefold.measure.budget.terms import Terms
@@ -61,7 +61,8 @@ def cost(
     With `chat`, the files or the text hold chat requests in JSON, which may name the model.
     """
     terms = Terms.among(locals())
-    result = run(terms, Plan(paths, text, input_tokens, chat, cached_tokens, requests, reading))
+    plan = Plan(paths, text, input_tokens, chat, cached_tokens, requests, as_reading(reading))
+    result = run(terms, plan)
     errors.warn([*failures(result.skipped), *result.notes])
     return result
 
@@ -125,13 +126,13 @@ class _Counted(NamedTuple):
 def _count(terms: Terms, plan: Plan, progress: Progress | None) -> _Counted:
     if plan.input_tokens is not None:
         tokens = whole("--input-tokens", plan.input_tokens)
-        name, exact = (terms.counter.name, terms.counter.exact) if terms.prompt else (None, True)
+        name, exact = (terms.counter.name, terms.exact) if terms.prompt else (None, True)
         return _Counted([(tokens, None, "")], name, exact, [], [])
     counter = terms.counter
     if plan.paths is None:
         [tally] = counter.count([plan.text or ""])
         notes = [f"{counter.name} loses some of the text"] * any(tally[1:])
-        return _Counted([(tally.tokens, None, "")], counter.name, counter.exact, [], notes)
+        return _Counted([(tally.tokens, None, "")], counter.name, terms.exact, [], notes)
     found = Surveyor(counter, plan.reading, progress)
     found.count_all(as_paths(plan.paths))
     if not found.counts:
@@ -142,7 +143,7 @@ def _count(terms: Terms, plan: Plan, progress: Progress | None) -> _Counted:
             for at, count in found.counts.items()
         ],
         counter.name,
-        counter.exact,
+        terms.exact,
         found.skipped,
         found.notes,
     )
@@ -178,7 +179,9 @@ def _count_chat(terms: Terms, plan: Plan) -> _Counted:
             )
         terms.model = names[0]
     notes += dict.fromkeys(note for each in counted for note in each.result.notes)
+    exact = all(each.result.exact for each in counted)
     if terms.model and terms.tokenizer and names != [without_seller(terms.model)]:
+        exact = exact and all(counts_alike(name, terms.model) for name in names)
         notes.append(f"counted as requests to {names[0]}, and priced as {terms.model}")
     if partial := [each.result.uncounted for each in counted if each.result.uncounted]:
         notes.append(
@@ -188,7 +191,7 @@ def _count_chat(terms: Terms, plan: Plan) -> _Counted:
     return _Counted(
         [(tally.tokens, path if plan.paths else None, place) for path, place, tally in counted],
         ", ".join(names),
-        all(each.result.exact for each in counted),
+        exact,
         skipped,
         notes,
     )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from bytefold.errors import InputError, did_you_mean
 from bytefold.measure import price_list
 from bytefold.measure.counters import Counter, Source, counter_for
@@ -12,10 +14,18 @@ _DEFAULT_TOKENIZER = "o200k_base"
 TWINS = {"o200k_harmony": "o200k_base", "p50k_edit": "p50k_base", "gpt2": "r50k_base"}
 
 
+class Chosen(NamedTuple):
+    counter: Counter
+    #: What the user should know.
+    notes: list[str]
+    #: False if the counter estimates, or its tokens may not be the model's.
+    exact: bool
+
+
 def counter_for_model(
     model: str | None, tokenizer: Source | None, vendor: bool = False, pattern: str | None = None
-) -> tuple[Counter, list[str]]:
-    """The model's own counter, unless a tokenizer is given; and what the user should know."""
+) -> Chosen:
+    """The model's own counter, unless a tokenizer is given."""
     own = _DEFAULT_TOKENIZER if model is None else tokenizer_of(model)
     chosen = own if tokenizer is None else tokenizer
     if chosen is None:
@@ -23,15 +33,21 @@ def counter_for_model(
             str(model), "Name its encoding, file or Hub id with -t (in Python, tokenizer=)."
         )
     counter = counter_for(chosen, vendor=vendor, pattern=pattern)
-    notes = list(counter.notes)
+    doubts = []
     if model is not None and own is not None and not _is_same(counter.name, own):
-        notes.append(
+        doubts.append(
             f"counted with {counter.name} in place of the tokenizer of {model}; "
             "where the two differ, the tokens and the cost are wrong"
         )
     elif model is not None and own is None and models.encoding_for(counter.name):
-        notes.append(f"counted with {counter.name}, which may not be the tokenizer of {model}")
-    return counter, notes
+        doubts.append(f"counted with {counter.name}, which may not be the tokenizer of {model}")
+    return Chosen(counter, counter.notes + doubts, counter.exact and not doubts)
+
+
+def counts_alike(name: str, model: str) -> bool:
+    """Whether the model or tokenizer `name` gives the tokens of `model`, as far as is known."""
+    own = tokenizer_of(model)
+    return _is_same(tokenizer_of(name) or name, own) if own else not models.encoding_for(name)
 
 
 def unknown_tokenizer(model: str, cure: str) -> InputError:

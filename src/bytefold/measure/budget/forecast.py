@@ -10,7 +10,7 @@ import numpy as np
 
 from bytefold import errors
 from bytefold.arguments import OneOrMorePaths, as_paths, as_seed, whole
-from bytefold.documents.reading import Reading
+from bytefold.documents.choices import Reading, as_reading, without
 from bytefold.errors import InputError
 from bytefold.measure.budget import future, locks
 from bytefold.measure.budget.results import Forecast, Interval, Overflow, RuleOfThumb
@@ -19,6 +19,7 @@ from bytefold.measure.budget.surveying import Progress, Surveyor, failures
 from bytefold.measure.budget.terms import Terms
 from bytefold.measure.counters import Source
 from bytefold.measure.prices import tidy
+from bytefold.registry.cache import check_replaceable
 
 _VENDOR_SAMPLE = 100
 _SMALL_SAMPLE = 30
@@ -43,7 +44,8 @@ class Plan:
             self.sample = whole("--sample", self.sample, least=2)
         self.seed = as_seed(self.seed)
         if not isinstance(self.margin, float) or not 0 < self.margin < 1:
-            raise InputError(f"--margin must be between 0 and 1, as 0.05 is; not {self.margin!r}")
+            name = "--margin" if isinstance(self.margin, float) else "margin"
+            raise InputError(f"{name} must be between 0 and 1, as 0.05 is; not {self.margin!r}")
 
 
 def forecast(
@@ -75,7 +77,7 @@ def forecast(
     `check_forecast`.
     """
     terms = Terms.among(locals())
-    plan = Plan(as_paths(paths), reading or Reading(), volume, sample, seed, margin)
+    plan = Plan(as_paths(paths), as_reading(reading), volume, sample, seed, margin)
     result = run(terms, plan, lock)
     errors.warn([*failures(result.skipped), *result.notes])
     return result
@@ -88,10 +90,10 @@ def run(
     progress: Progress | None = None,
 ) -> Forecast:
     if lock is not None:
-        locks.check_replaceable(lock)
+        check_replaceable(lock, locks.FORMAT.encode(), "a forecast's lock")
     price = terms.price if terms.is_priced else None
     counter = terms.counter
-    found = Surveyor(counter, plan.reading, progress)
+    found = Surveyor(counter, without([] if lock is None else [lock], plan.reading), progress)
     sample = plan.sample or (None if counter.local else _VENDOR_SAMPLE)
     survey = found.survey(plan.paths, sample, plan.seed)
     estimate = Estimate(survey)
@@ -136,6 +138,7 @@ def run(
         folder_margin=_folder_margin(lengths) if plan.volume else None,
         over_context_window=overflow,
         rules_of_thumb=_rules_of_thumb(found, survey, total[0] / documents),
+        exact=terms.exact,
         skipped=found.skipped,
         notes=[*terms.notes, *found.notes, *_cautions(found, is_sample, overflow, plan)],
     )

@@ -122,24 +122,6 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
     return dict(content)
 
 
-def check_replaceable(path: str | os.PathLike[str]) -> None:
-    """`--lock reports/*` must not cost the user a report."""
-    try:
-        is_file = Path(path).is_file()
-        if Path(path).exists() and not is_file:
-            raise SaveError(f"{os.fspath(path)!r} is not a file; name one, as forecast.lock")
-        if is_file:
-            with Path(path).open("rb") as file:
-                start = file.read(4096)
-            if start and FORMAT.encode() not in start:
-                raise SaveError(
-                    f"{os.fspath(path)} is there already, and is not a forecast's lock. "
-                    "Remove it, or choose another name."
-                )
-    except OSError as error:
-        raise SaveError(f"cannot write {os.fspath(path)}: {error.strerror}") from None
-
-
 def _options(terms: Terms, plan: Plan) -> list[str]:
     """The rest of the command that measures again. The prompt's text stays out of the file."""
     reading = plan.reading

@@ -44,7 +44,8 @@ class Cost:
     context_window: int | None
     items: list[Item]
     total: Bill
-    #: False where the counts are estimates, as some vendors' and some chat requests' are.
+    #: False where the counts are estimates, as some vendors' and some chat requests' are, or the
+    #: tokenizer is not the model's.
     exact: bool
     skipped: list[Skipped]
     notes: list[str]
@@ -117,6 +118,8 @@ class Forecast:
     folder_margin: float | None
     over_context_window: Overflow | None
     rules_of_thumb: list[RuleOfThumb]
+    #: As for a `Cost`. It is about each counted document; the intervals have the sample's error.
+    exact: bool
     skipped: list[Skipped]
     notes: list[str]
 

@@ -19,6 +19,7 @@ from bytefold.documents.reading import (
     Reading,
     Skipped,
     Unreadable,
+    about_raw_records,
     describe,
     list_files,
     read_file,
@@ -73,7 +74,12 @@ class Surveyor:
         self.counts: dict[int, Count] = {}
         self.unread: list[int] = []
         self.skipped: list[Skipped] = []
-        self.notes: list[str] = []
+        self._notes: list[str] = []
+
+    @property
+    def notes(self) -> list[str]:
+        read = (entry.file.path for entry in self.entries)
+        return self._notes + about_raw_records(read, self._reading)
 
     def count_all(self, paths: list[str]) -> None:
         self._count((found for file in self._files(paths) for found in self._enter(file)), None)
@@ -108,7 +114,7 @@ class Surveyor:
                 yield file
 
     def _read(self, file: File) -> Iterator[Document]:
-        for found in read_file(file, self._reading, self.notes.append):
+        for found in read_file(file, self._reading, self._notes.append):
             if isinstance(found, Skipped):
                 self.skipped.append(found)
             else:
@@ -168,7 +174,7 @@ class Surveyor:
                     yield wanted.pop(number), document.text
             self.unread += wanted.values()
         # Tables have been read twice.
-        self.skipped, self.notes = [*dict.fromkeys(self.skipped)], [*dict.fromkeys(self.notes)]
+        self.skipped, self._notes = [*dict.fromkeys(self.skipped)], [*dict.fromkeys(self._notes)]
 
     def _count(self, texts: Iterable[tuple[int, str]], total: int | None) -> None:
         lossy = 0
@@ -179,7 +185,7 @@ class Surveyor:
                 lossy += bool(tally.unknown_tokens or tally.dropped_bytes)
             self._progress("documents", len(batch), total)
         if lossy:
-            self.notes.append(
+            self._notes.append(
                 f"{self._counter.name} loses text in {lossy:,} of the counted documents, "
                 "so the model would not see all of it"
             )

@@ -10,7 +10,7 @@ from typing import Any
 from bytefold.arguments import as_str, whole
 from bytefold.errors import InputError
 from bytefold.measure import prices
-from bytefold.measure.budget.counting import counter_for_model, listed_model
+from bytefold.measure.budget.counting import Chosen, counter_for_model, listed_model
 from bytefold.measure.counters import Counter, Source
 
 
@@ -80,10 +80,18 @@ class Terms:
         return self.context_window
 
     @cached_property
+    def _chosen(self) -> Chosen:
+        chosen = counter_for_model(self.model, self.tokenizer, self.vendor, self.pattern)
+        self.notes += chosen.notes
+        return chosen
+
+    @property
     def counter(self) -> Counter:
-        counter, notes = counter_for_model(self.model, self.tokenizer, self.vendor, self.pattern)
-        self.notes += notes
-        return counter
+        return self._chosen.counter
+
+    @property
+    def exact(self) -> bool:
+        return self._chosen.exact
 
     @cached_property
     def added_tokens(self) -> int:

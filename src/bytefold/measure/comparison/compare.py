@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from bytefold import errors
 from bytefold.arguments import OneOrMorePaths, as_paths, as_seed, whole
-from bytefold.documents.reading import Reading, Skipped
+from bytefold.documents.reading import Reading, Skipped, as_reading
 from bytefold.errors import InputError
 from bytefold.measure.budget.counting import counter_for_model
 from bytefold.measure.budget.surveying import failures
@@ -58,7 +58,9 @@ def compare(
     same lines unless `align` is false. `together` takes all the paths as one text instead.
     `variants` adds each text without diacritics, in upper case, in NFD and with typos.
     """
-    plan = Plan(paths, text, language, reference, align, together, variants, seed, reading)
+    plan = Plan(
+        paths, text, language, reference, align, together, variants, seed, as_reading(reading)
+    )
     terms = Terms(tokenizers, models, vendor, None, input_price, output_price, context_window)
     result = run(plan, terms, answer_limit)
     errors.warn([*failures(result.skipped), *result.notes])
@@ -76,7 +78,7 @@ class Plan(NamedTuple):
     together: bool
     variants: bool
     seed: int
-    reading: Reading | None
+    reading: Reading
 
 
 class Terms(NamedTuple):
@@ -168,7 +170,7 @@ def _count(plan: Plan, terms: Terms) -> _Counts:
     with_pattern = [each for each in chosen if entrants.is_rank_file(each.source)] or chosen
     for entrant in chosen:
         pattern = terms.pattern if entrant in with_pattern else None
-        counter, notes = counter_for_model(entrant.model, entrant.source, terms.vendor, pattern)
+        counter, notes, _ = counter_for_model(entrant.model, entrant.source, terms.vendor, pattern)
         counters.append(counter)
         found.notes += notes
     for text in given:

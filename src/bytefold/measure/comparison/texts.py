@@ -8,7 +8,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
-from bytefold.documents.reading import Document, Reading, Skipped, describe, read_all
+from bytefold.documents.reading import (
+    Document,
+    Reading,
+    Skipped,
+    about_raw_records,
+    describe,
+    read_all,
+)
 from bytefold.errors import InputError, WrongType
 from bytefold.measure.budget.surveying import nothing_to_count
 from bytefold.measure.words import count_words, lacks_spaces
@@ -47,7 +54,7 @@ def typed(text: Typed) -> list[Text]:
 
 
 def read(
-    paths: list[str], reading: Reading | None, together: bool, notes: list[str]
+    paths: list[str], reading: Reading, together: bool, notes: list[str]
 ) -> tuple[list[Text], list[Skipped]]:
     if not together and len(set(map(os.path.abspath, paths))) < len(paths):
         raise InputError("a path is given twice; give each translation once")
@@ -64,6 +71,7 @@ def read(
         name = describe(group[0]) + f" and {len(group) - 1:,} more" * (len(group) > 1)
         texts.append(Text(name, documents))
         skipped += left_out
+    notes += about_raw_records((each.path for text in texts for each in text.documents), reading)
     return _filled(texts), skipped
 
 
