@@ -65,10 +65,10 @@ def test_a_decoder_that_would_see_a_run_of_bytes_as_one_token(both):
         )
 
 
-def test_of_two_added_tokens_that_normalize_alike_the_first_wins(both):
-    tokens = [added("Ab", "normalized"), added("AB", "normalized")]
+def test_of_two_added_tokens_that_normalize_alike_the_lower_id_wins(both):
+    tokens = [added("B", "normalized"), added("b", "normalized")]
     ours, _ = both(normalizer={"type": "Lowercase"}, added_tokens=tokens)
-    assert ours.encode("AB") == [len(VOCAB)]
+    assert ours.encode("B") == [VOCAB["b"]]
 
 
 def test_a_character_map_whose_trie_ends_within_a_unit(both):

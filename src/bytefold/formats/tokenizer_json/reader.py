@@ -123,7 +123,8 @@ def _added_tokens(listed: object, ids: dict[str, int], size: int) -> tuple[Added
                     raise Unsupported(f"the added token {text!r} both normalized and not")
                 flags["special"] |= earlier.special
             tokens[text] = AddedToken(text, id, **flags)
-    return tuple(tokens.values())
+    # In the order of a saved file, since the first of two that normalize alike is the one found.
+    return tuple(sorted(tokens.values(), key=lambda token: token.id))
 
 
 def _with_processor(spec: Spec, given: dict[str, Any]) -> Spec:
