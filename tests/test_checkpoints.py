@@ -441,6 +441,7 @@ def test_any_changed_header_is_refused_or_grows_to_a_valid_file(model, tmp_path,
         ("..\\x.safetensors", "not a file beside it"),
         ("config.json", "not a .safetensors file"),
         ("gone.safetensors", "missing"),
+        pytest.param("x" * 9000, "points to 'x{79}, which is not", id="endless"),
         ("model-00001-of-00003.safetensors", "lacks lm_head.weight"),
     ],
 )
@@ -449,6 +450,11 @@ def test_a_wrong_index_is_refused(model, refused, file, message):
     index["weight_map"][HEAD] = file.format(model=model)
     put(model / INDEX, index)
     refused(message)
+
+
+def test_a_config_that_is_nested_too_deeply_is_refused(model, refused):
+    (make(model) / "config.json").write_text('{"a":' * 600 + "1" + "}" * 600)
+    refused("nested over 128 deep")
 
 
 def test_other_bad_input(model, refused):

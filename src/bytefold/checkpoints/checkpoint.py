@@ -10,6 +10,7 @@ from typing import Any
 
 from bytefold.checkpoints import headers, stores
 from bytefold.errors import LoadError
+from bytefold.formats.parsing import DEEPEST_JSON, is_too_deep
 
 CONFIG = "config.json"
 _WEIGHTS, _INDEX = ".safetensors", ".safetensors.index.json"
@@ -44,9 +45,12 @@ class Checkpoint:
         self.store.file(file)
         content = self.store.read(file, 0, min(self.store.size(file), _LARGEST_JSON))
         try:
-            return json.loads(content)
+            data = json.loads(content)
         except (ValueError, RecursionError):
             raise LoadError(f"{self.shown(file)} is not valid JSON; copy it again") from None
+        if is_too_deep(data):
+            raise LoadError(f"{self.shown(file)} is nested over {DEEPEST_JSON} deep; copy it again")
+        return data
 
     def shown(self, file: str) -> str:
         if type(self.store) is stores.Folder:
@@ -104,11 +108,11 @@ class Checkpoint:
             raise LoadError(f"{index} has no weight_map; copy it again")
         for file in places.values():
             if not isinstance(file, str) or re.search(r"[/\\:]", file):
-                raise LoadError(f"{index} points to {file!r}, which is not a file beside it")
+                raise LoadError(f"{index} points to {file!r:.80}, which is not a file beside it")
             if not file.endswith(_WEIGHTS):
-                raise LoadError(f"{index} points to {file!r}, which is not a {_WEIGHTS} file")
+                raise LoadError(f"{index} points to {file!r:.80}, which is not a {_WEIGHTS} file")
             if file not in self.names:
-                raise LoadError(f"{index} lists {file}, which is missing; copy it again")
+                raise LoadError(f"{index} lists {file:.200}, which is missing; copy it again")
         return sorted(set(places.values()))
 
     def _tensors(self) -> dict[str, headers.Tensor]:
@@ -117,10 +121,10 @@ class Checkpoint:
             for tensor in header.tensors:
                 if (first := tensors.setdefault(tensor.name, tensor)) is not tensor:
                     raise LoadError(
-                        f"{self.name} has {tensor.name} in both {first.file} and {tensor.file}; "
-                        "copy it again"
+                        f"{self.name} has {tensor.name:.200} in both {first.file} and "
+                        f"{tensor.file}; copy it again"
                     )
         for name, file in self.index.get("weight_map", {}).items():
             if name not in tensors or tensors[name].file != file:
-                raise LoadError(f"{self.shown(file)} lacks {name}, which its index puts there")
+                raise LoadError(f"{self.shown(file)} lacks {name:.200}, which its index puts there")
         return tensors

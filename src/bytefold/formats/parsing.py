@@ -56,13 +56,17 @@ def json_object(content: bytes, name: str = "it") -> dict[str, Any]:
         raise Malformed(f"{name} has an endless number") from None
     except RecursionError:
         raise too_deep from None
+    if is_too_deep(data):
+        raise too_deep
+    return expect(data, dict, name)
+
+
+def is_too_deep(data: object) -> bool:
     level: list[Any] = [[data]]
     for _ in range(DEEPEST_JSON + 1):
         members = (each.values() if type(each) is dict else each for each in level)
         level = [value for values in members for value in values if type(value) in _NESTING]
-    if level:
-        raise too_deep
-    return expect(data, dict, name)
+    return bool(level)
 
 
 def expect(value: object, kind: type[T], what: str) -> T:
