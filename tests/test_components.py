@@ -209,6 +209,16 @@ def test_text_never_yields_a_special_token(kind):
     )
 
 
+@pytest.mark.parametrize("byte_fallback", [False, True])
+@pytest.mark.parametrize("text", ["??", "a??a", "k??", "????a", "??k??a??"])
+def test_text_that_spells_unigrams_unknown_token_joins_the_unknown_run(text, byte_fallback):
+    vocab = [[token, -1.0] for token in ["??", "a", *BYTE_TOKENS]]
+    model = {"type": "Unigram", "vocab": vocab, "unk_id": 0, "byte_fallback": byte_fallback}
+    spec, theirs = reader.read(data := {"model": model}), open_models.hugging_face(json.dumps(data))
+    ours = bytefold.Tokenizer("test", compile_spec(spec))
+    assert ours.encode(text) == reference.encode(spec, text) == theirs.plain(text)
+
+
 @settings(max_examples=settings().max_examples // 4)
 @given(data=FILES)
 def test_cutting_a_long_text_for_threads_changes_nothing(data):

@@ -49,13 +49,16 @@ def all_paths(spec: Spec, model: Unigram, piece: str, at: int = 0) -> Iterator[t
 
 
 def ids_of(spec: Spec, model: Unigram, path: Path) -> list[int]:
-    """A run of unknown characters becomes its bytes, or else one unknown token."""
+    """A run of unknown characters becomes its bytes, or else one unknown token. Text that spells
+    that token belongs to the run."""
     ids = []
-    for id, run in groupby(path, key=lambda step: step[0]):
+    for id, run in groupby(path, key=lambda step: None if step[0] == model.unknown else step[0]):
         texts = [text for _, text in run]
         content = "".join(texts).encode()
         if id is not None:
             ids += [id] * len(texts)
+        elif len(texts) == 1 and content in spec.matchable:
+            ids.append(spec.matchable[content])
         elif all(byte in spec.byte_tokens for byte in content):
             ids += [spec.byte_tokens[byte] for byte in content]
         elif model.unknown is not None:

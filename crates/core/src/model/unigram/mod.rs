@@ -169,7 +169,8 @@ impl Unigram {
         }
     }
 
-    /// A run of unknown characters becomes its bytes, or else one unknown token.
+    /// A run of unknown characters becomes its bytes, or else one unknown token. Text that spells
+    /// that token belongs to the run.
     #[inline(always)]
     fn emit(
         &self,
@@ -177,10 +178,11 @@ impl Unigram {
         path: &[Step],
         mut each: impl FnMut(u32, Range<usize>),
     ) -> Result<()> {
-        let mut start = 0;
-        for run in path.chunk_by(|a, b| a.0 == NO_ID && b.0 == NO_ID) {
+        let (unknown, mut start) = (self.options.fallback.unknown.unwrap_or(NO_ID), 0);
+        let is_unknown = |&(id, _): &Step| (id == NO_ID) | (id == unknown);
+        for run in path.chunk_by(|a, b| is_unknown(a) && is_unknown(b)) {
             let (id, end) = run[run.len() - 1];
-            if id != NO_ID {
+            if id != NO_ID && run.len() == 1 {
                 each(id, start..end);
             } else if let Some(ids) = self.options.fallback.spell(&piece.as_bytes()[start..end]) {
                 ids.zip(start..).for_each(|(id, at)| each(id, at..at + 1));
