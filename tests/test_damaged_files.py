@@ -152,6 +152,12 @@ def test_a_vocab_txt_beside_an_endless_vocab_size(tmp_path):
         bytefold.load(tmp_path)
 
 
+def test_a_lone_surrogate_is_refused_anywhere_and_a_pair_is_not(both):
+    with pytest.raises(LoadError, match="lone surrogate"):
+        both(decoder={"type": "BPEDecoder", "suffix": "\ud800"})
+    both(decoder={"type": "BPEDecoder", "suffix": "😀"})
+
+
 def test_a_lone_surrogate_in_a_special_token_of_tekken(both):
     tokens = samples.trained("bpe", "ranks.tiktoken").decode().split()[::2]
     vocab = [{"rank": rank, "token_bytes": token} for rank, token in enumerate(tokens)]

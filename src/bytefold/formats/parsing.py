@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from typing import Any, TypeVar
 
 from bytefold import _core
@@ -14,6 +15,7 @@ T = TypeVar("T")
 #: As in tokenizers.
 DEEPEST_JSON = 128
 _NESTING = {dict, list}
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 class _Complaint(Exception):
@@ -48,7 +50,11 @@ def lines_of(content: bytes) -> list[str]:
 def json_object(content: bytes, name: str = "it") -> dict[str, Any]:
     too_deep = Malformed(f"{name} is nested too deeply (over {DEEPEST_JSON} levels)")
     try:
-        data = json.loads(text_of(content), parse_float=numbers.read)
+        data = json.loads(text := text_of(content), parse_float=numbers.read)
+        if _SURROGATE.search(text):
+            json.dumps(data, ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        raise Malformed(f"{name} has a lone surrogate") from None
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise Malformed(f"{name} is not valid JSON ({error.msg}: {place})") from None

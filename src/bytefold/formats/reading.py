@@ -44,8 +44,6 @@ def read(files: Files, extras: Extras) -> Spec:
         return reader()
     except Unsupported as part:
         raise LoadError(f"{files.path} uses {part}, which bytefold does not support") from None
-    except UnicodeEncodeError:
-        problem = "it has a lone surrogate in a token"
     except Malformed as error:
         problem = str(error)
     raise LoadError(f"{suspect} is damaged or cut short: {problem}. Copy it again.")
