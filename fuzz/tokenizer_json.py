@@ -52,7 +52,11 @@ def _reference(data, content):
     normalizers = components.flattened("normalizer", data.get("normalizer"))
 
     def encode(text):
-        if any(_matches_nothing_first(step, text) for step in normalizers):
+        added = [token["content"] for token in data.get("added_tokens", ()) if token["content"]]
+        parts = [text, *(part for token in added for part in text.split(token)[1:])]
+        if any(
+            _matches_nothing_first(step, part) for step in normalizers for part in parts if part
+        ):
             return None
         ids = theirs.plain(text)
         spelled = (token for token in specials if token != "<unk>" or token in text)
