@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import texts
+from test_documents_formats import pdf as make_pdf
 
 import bytefold
 from bytefold.documents import pdf
@@ -34,13 +35,19 @@ def test_threads_that_load_at_once_leave_one_whole_image(tmp_path, monkeypatch):
 
 @unix_only
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-def test_a_child_can_read_a_pdf_though_a_thread_was_reading_one():
-    pdf._LOCK.acquire()
-    threading.Timer(0.1, pdf._LOCK.release).start()
-    child = multiprocessing.get_context("fork").Process(target=lambda: sys.exit(pdf._LOCK.locked()))
-    child.start()
+def test_a_child_can_read_a_pdf_though_a_thread_was_reading_one(tmp_path, load):
+    (path := tmp_path / "a.pdf").write_bytes(make_pdf("two words"))
+    tok = load("gpt2")
+
+    def words():
+        return bytefold.count_files(path, tok).total.words
+
+    assert words() == 2
+    with pdf._worker._lock:
+        child = multiprocessing.get_context("fork").Process(target=lambda: sys.exit(words()))
+        child.start()
     child.join()
-    assert child.exitcode == 0
+    assert (child.exitcode, words()) == (2, 2)
 
 
 def send_counts(tok, pipe):

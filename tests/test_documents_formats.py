@@ -3,6 +3,8 @@
 import datetime
 import io
 import random
+import re
+import sys
 import zipfile
 from pathlib import Path
 
@@ -96,6 +98,36 @@ def test_a_scan_is_not_zero_tokens():
 def test_a_locked_or_blank_pdf():
     assert "locked with a password" in refusal("a.pdf", pdf("Hi", password="x"))
     assert "has no text" in refusal("a.pdf", pdf(b""))
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "message"),
+    [
+        ("_SECONDS", 0.1, "it ran for over"),
+        pytest.param(
+            "_BYTES",
+            200 << 20,
+            "it (needed over|ended its process)",
+            marks=pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits memory"),
+        ),
+    ],
+)
+def test_a_pdf_that_explodes_is_refused_and_the_next_is_read(monkeypatch, limit, value, message):
+    writer = pypdf.PdfWriter(clone_from=io.BytesIO(pdf(b"0 0 1 1 re f " * 3_000_000)))
+    stream = writer.pages[0]["/Contents"].flate_encode().flate_encode()
+    writer.pages[0][NameObject("/Contents")] = writer._add_object(stream)
+    writer.compress_identical_objects()
+    assert len(bomb := saved(writer.write)) < 2000
+    with monkeypatch.context() as patch:
+        patch.setattr(f"bytefold.documents.pdf.{limit}", value)
+        assert re.search(f"too complex for its size: reading {message}", refusal("a.pdf", bomb))
+    assert read("a.pdf", pdf("Fine."))[0] == ["Fine."]
+
+
+def test_a_worker_that_was_killed_is_replaced():
+    assert read("a.pdf", pdf("One."))[0] == ["One."]
+    sys.modules["bytefold.documents.pdf"]._worker._process.kill()
+    assert read("a.pdf", pdf("Two."))[0] == ["Two."]
 
 
 def test_docx_with_a_table_and_a_header():

@@ -1,26 +1,14 @@
-"""The process that renders chat templates: a line of JSON in, a line of JSON out.
-
-Jinja's sandbox keeps a template away from Python. Only a process can bound its time and memory.
-This is run as a script, and imports nothing of bytefold.
-"""
+"""Renders chat templates, in a worker. Jinja's sandbox keeps a template away from Python."""
 
 from __future__ import annotations
 
-import contextlib
-import faulthandler
 import functools
 import json
-import os
-import sys
-import threading
-import time
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NoReturn
 
 if TYPE_CHECKING:
     from jinja2 import Template
-
-OUT_OF_MEMORY = 3
 
 
 @functools.lru_cache(8)
@@ -81,34 +69,7 @@ def _compiled(source: str) -> Template:
     return environment.from_string(source)
 
 
-class _MemoryLimit:
-    def __init__(self) -> None:
-        self._most = 0
-
-    def set(self, most: int, by_the_system: bool) -> None:
-        if by_the_system and sys.platform == "linux":
-            import resource
-
-            with contextlib.suppress(ValueError):  # There is a lower limit already.
-                hard = resource.getrlimit(resource.RLIMIT_AS)[1]
-                resource.setrlimit(resource.RLIMIT_AS, (most, hard))
-            return
-        is_watched, self._most = self._most, most
-        if not is_watched:
-            import tracemalloc
-
-            tracemalloc.start()
-            threading.Thread(target=self._watch, daemon=True).start()
-
-    def _watch(self) -> None:
-        import tracemalloc
-
-        while tracemalloc.get_traced_memory()[1] < self._most:
-            time.sleep(0.01)
-        os._exit(OUT_OF_MEMORY)
-
-
-def _render(job: dict[str, Any]) -> dict[str, str]:
+def work(job: dict[str, Any], _content: bytes) -> dict[str, str]:
     try:
         parts, room = [], job["characters"]
         for part in _compiled(job["template"]).generate(job["variables"]):
@@ -117,23 +78,6 @@ def _render(job: dict[str, Any]) -> dict[str, str]:
                 return {"limit": "wrote far more than the request holds"}
         return {"text": "".join(parts)}
     except MemoryError:
-        os._exit(OUT_OF_MEMORY)
+        raise
     except Exception as error:
         return {"error": str(error)[:300] or type(error).__name__}
-
-
-def _serve() -> None:
-    memory = _MemoryLimit()
-    for line in sys.stdin.buffer:
-        job = json.loads(line)
-        memory.set(job["bytes"], job["by_the_system"])
-        # Its timer needs no interpreter lock, so it also ends one long call, such as 9 ** 9 ** 9.
-        faulthandler.dump_traceback_later(job["seconds"], exit=True)
-        reply = json.dumps(_render(job))
-        faulthandler.cancel_dump_traceback_later()
-        print(reply, flush=True)
-
-
-if __name__ == "__main__":
-    sys.path += sys.argv[1:]
-    _serve()

@@ -97,7 +97,7 @@ def library(name: str, extra: str = "documents") -> ModuleType:
         raise InputError(str(missing_extra(extra))) from None
 
 
-def damaged(what: str, error: BaseException) -> InputError:
+def damaged(what: str, error: BaseException | str) -> InputError:
     detail = str(error).partition("\n")[0][:100] or type(error).__name__
     return InputError(f"this {what} is damaged or cut short ({detail}); get a new copy")
 
