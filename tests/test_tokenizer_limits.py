@@ -99,6 +99,15 @@ def test_decoders_that_double_a_token_again_and_again(load_with):
         tok.decode([0])
 
 
+@pytest.mark.parametrize("pattern", ["a+(?=b)|a", "a*b|a"])
+def test_a_regex_that_takes_quadratic_time_gives_up(load_with, pattern):
+    split = {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated"}
+    tok = load_with({"pre_tokenizer": split})
+    assert tok.count("a" * 1000) == 1000
+    with pytest.raises(InputError, match="again and again"):
+        tok.count("a" * 300_000)
+
+
 def test_a_regex_that_backtracks_gives_up_wherever_it_is_given(load_with):
     split = {"type": "Split", "pattern": {"Regex": BACKTRACKING}, "behavior": "Isolated"}
     known = {"pat_str": BACKTRACKING, "mergeable_ranks": tiny_ranks(), "special_tokens": {}}

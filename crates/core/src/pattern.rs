@@ -7,6 +7,7 @@ use fancy_regex::Regex;
 use serde::Deserialize;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 use unicode_categories::UnicodeCategories;
 use unicode_normalization_alignments::char::is_combining_mark;
 
@@ -37,9 +38,12 @@ impl Pattern {
                 found(at..at + character.len_utf8());
             })?,
             Self::Regex(regex) => {
-                for next in regex.find_iter(text) {
+                let (mut matches, mut pace) = (regex.find_iter(text), Pace::default());
+                while let Some(next) = pace.timing(|| matches.next()) {
+                    let next = next.map_err(|error| Error::Backtracking(error.to_string()))?;
                     patience.step()?;
-                    found(next.map_err(|error| Error::Backtracking(error.to_string()))?.range());
+                    pace.check(next.end())?;
+                    found(next.range());
                 }
             }
         }
@@ -52,6 +56,44 @@ impl Pattern {
             Self::Characters(set) => Some(set.contains(character)),
             Self::Regex(_) => None,
         }
+    }
+}
+
+/// Each search may read to the end of the text and yet match one character, which takes quadratic
+/// time. The regex engines do not say how far they read, so some of the searches are timed.
+#[derive(Default)]
+struct Pace {
+    searches: u32,
+    spent: Duration,
+}
+
+impl Pace {
+    /// A prime, so that no short cycle of matches hides the slow ones.
+    const TIMED_EVERY: u32 = 17;
+    /// A search that seems to take longer may have been suspended.
+    const LONGEST: Duration = Duration::from_millis(50);
+    /// The allowance, and in microseconds how it grows with each byte: fifty times the usual.
+    const GRACE: Duration = Duration::from_secs(3);
+    const EACH_BYTE: u64 = 10;
+
+    #[inline]
+    fn timing<R>(&mut self, search: impl FnOnce() -> R) -> R {
+        self.searches = (self.searches + 1) % Self::TIMED_EVERY;
+        let began = (self.searches == 0).then(Instant::now);
+        let result = search();
+        if let Some(began) = began {
+            self.spent += began.elapsed().min(Self::LONGEST) * Self::TIMED_EVERY;
+        }
+        result
+    }
+
+    #[inline]
+    fn check(&self, bytes: usize) -> Result<()> {
+        let allowed = || Self::GRACE + Duration::from_micros(Self::EACH_BYTE * bytes as u64);
+        if self.searches == 0 && self.spent > allowed() {
+            return Err(Error::Backtracking("it reads the same text again and again".into()));
+        }
+        Ok(())
     }
 }
 
