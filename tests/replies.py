@@ -12,7 +12,7 @@ from playground_server import checkpoint
 from starlette.testclient import TestClient
 
 import bytefold
-from bytefold.cli import cli
+from bytefold.cli.commands import cli
 from bytefold.playground.app import create_app
 from bytefold.playground.shelf import Shelf
 

@@ -15,7 +15,7 @@ from test_cli import run
 
 import bytefold
 from bytefold import InputError
-from bytefold.cli import cli
+from bytefold.cli.commands import cli
 
 NEW = ["<|user|>", "[Ünï code]"]
 TEXT = "Hello <|user|> wörld[Ünï code]<|user|>\n 12345 語"

@@ -11,7 +11,7 @@ from open_models import BERT, T5
 from playground_server import checkpoint
 
 import bytefold
-from bytefold.cli import cli
+from bytefold.cli.commands import cli
 
 MARKUP = '<img src=x onerror="alert(1)"></div><script>$a$ &amp;'
 OWN_TAGS = {"html", "meta", "title", "style", "main", "h1", "h2", "div", "p", "span", "small"}

@@ -19,7 +19,7 @@ import replies
 
 import bytefold
 from bytefold import tiktoken
-from bytefold.cli import cli
+from bytefold.cli.commands import cli
 from bytefold.cli.explain import _explain_training
 from bytefold.playground.api import Api
 

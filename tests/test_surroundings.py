@@ -154,10 +154,35 @@ sys.exit(ending.status_of(command))
 """
 
 
-def test_a_command_leaves_ctrl_c_as_it_found_it(run):
-    before = signal.getsignal(signal.SIGINT)
+@unix_only
+@pytest.mark.parametrize(
+    ("before", "name", "status"), [("", "TERM", 143), ("", "HUP", 129), ("trap '' HUP;", "HUP", 0)]
+)
+def test_other_signals_leave_no_partial_file(shell, before, name, status):
+    write({"a.py": SIGNAL_WHILE_WRITING})
+    assert shell(f'{before} "$0" a.py SIG{name}') == (status, "", "")
+    assert os.listdir("out") == ["a"] * (status == 0)  # noqa: PTH208
+
+
+SIGNAL_WHILE_WRITING = """
+import signal, sys
+from pathlib import Path
+from bytefold.cli import ending
+from bytefold.registry.cache import write_atomically
+
+def hook(event, arguments):
+    if event == "os.rename":
+        signal.raise_signal(signal.Signals[sys.argv[1]])
+
+sys.addaudithook(hook)
+sys.exit(ending.status_of(lambda: write_atomically(Path("out/a"), b"content")))
+"""
+
+
+def test_a_command_leaves_the_signals_as_it_found_them(run):
+    before = list(map(signal.getsignal, [signal.SIGINT, signal.SIGTERM]))
     run("list")
-    assert signal.getsignal(signal.SIGINT) is before
+    assert list(map(signal.getsignal, [signal.SIGINT, signal.SIGTERM])) == before
 
 
 def test_windows_expands_patterns_in_paths_only(run, monkeypatch):

@@ -1,4 +1,4 @@
-"""How a command ends: with a result, a short error, or Ctrl-C."""
+"""How a command ends: with a result, a short error, or a signal."""
 
 from __future__ import annotations
 
@@ -15,8 +15,9 @@ import click
 from bytefold.cli import streams, terminal
 from bytefold.errors import BytefoldError
 
-_INTERRUPTED = 130
-#: How long the first Ctrl-C has to remove unfinished files, before another ends the process.
+#: Ctrl-C, `kill` and a closed terminal. Windows lacks the last.
+_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+#: How long the first signal has to remove unfinished files, before another ends the process.
 _GRACE_SECONDS = 1.0
 _FOR_PRICES = "-m is for prices. To use a model's tokenizer, name the model with -t."
 _FOR_MANY = (
@@ -27,32 +28,37 @@ _FOR_MANY = (
 _HINTS = {"-m": _FOR_PRICES, "--model": _FOR_PRICES, "--volume": _FOR_MANY, "--requests": _FOR_MANY}
 
 
-class _CtrlC:
+class _Interruption:
     """It remembers, since click and libraries that are being imported raise errors of their own."""
 
-    pressed_at: float | None = None
+    #: The exit status, once a signal has come.
+    status = 0
 
-    def __enter__(self) -> _CtrlC:
-        self._before = signal.getsignal(signal.SIGINT)
-        if self._before is signal.default_int_handler:  # A background job ignores it.
-            signal.signal(signal.SIGINT, self._press)
+    def __enter__(self) -> _Interruption:
+        handlers = {number: signal.getsignal(number) for number in _SIGNALS}
+        # A background job ignores Ctrl-C, and one under nohup a closed terminal.
+        usual = (signal.default_int_handler, signal.SIG_DFL)
+        self._before = {number: was for number, was in handlers.items() if was in usual}
+        for number in self._before:
+            signal.signal(number, self._take)
         return self
 
-    def _press(self, *_: object) -> None:
-        if self.pressed_at is None:
-            self.pressed_at = time.monotonic()
+    def _take(self, number: int, _frame: object) -> None:
+        if not self.status:
+            self.status, self._since = 128 + number, time.monotonic()
             raise KeyboardInterrupt
-        if time.monotonic() - self.pressed_at > _GRACE_SECONDS:
-            os._exit(_INTERRUPTED)
+        if time.monotonic() - self._since > _GRACE_SECONDS:
+            os._exit(self.status)
 
     def __exit__(self, *_: object) -> bool:
-        if self.pressed_at is None and self._before is signal.default_int_handler:
-            signal.signal(signal.SIGINT, self._before)
-        return self.pressed_at is not None
+        if not self.status:
+            for number, handler in self._before.items():
+                signal.signal(number, handler)
+        return bool(self.status)
 
 
 def status_of(command: Callable[[], int | None]) -> int:
-    with _CtrlC() as ctrl_c, warnings.catch_warnings():
+    with _Interruption() as interruption, warnings.catch_warnings():
         warnings.showwarning = _show_warning
         try:
             status = command()
@@ -63,10 +69,10 @@ def status_of(command: Callable[[], int | None]) -> int:
             streams.abandon(sys.stdout)
             raise
         except (click.ClickException, BytefoldError, MemoryError, OSError) as error:
-            if ctrl_c.pressed_at is None:
+            if not interruption.status:
                 return _fail(error)
     streams.abandon(sys.stdout)  # Its reader may be gone, or may have stopped reading.
-    return _INTERRUPTED
+    return interruption.status
 
 
 def _fail(error: Exception) -> int:
