@@ -30,6 +30,8 @@ class Stopped(Exception):
 class Worker:
     """`module` has `work(job, content)`, which returns JSON, and imports nothing of bytefold."""
 
+    _process: subprocess.Popen[bytes] | None
+
     def __init__(self, module: ModuleType) -> None:
         self._file = str(module.__file__)
         self._forget()
@@ -73,7 +75,7 @@ class Worker:
 
     def _forget(self) -> None:
         self._lock = threading.Lock()
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process = None
 
     def _stop(self) -> None:
         if process := self._process:
