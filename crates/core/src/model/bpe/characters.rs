@@ -5,24 +5,33 @@
 //! whole, one of them is on offer, so no merge above `r` takes place anywhere. If every merge that
 //! takes the character, or a part of it together with a neighbour, is above `r`, then the
 //! character is sure to form untouched, and forming it first changes no other merge.
+//!
+//! The same holds for the first merge in a character that has no token.
 
 use super::pairs::Merge;
 use crate::Result;
 use crate::image::{Reader, Writer};
 use crate::memory::Table;
 use crate::vocabulary::NO_ID;
+use rustc_hash::FxHashMap;
 use std::hint::select_unpredictable;
 
 /// Characters of two and three bytes.
-const CODES: usize = 0x1_0000;
+const CODES: u32 = 0x1_0000;
 /// A byte outside a character, and the low six bits of the character's byte next to it.
 const SEAMS: usize = 256 * 64;
+
+/// Which of a character's bytes a token stands for.
+const WHOLE: u32 = 0;
+const FIRST_TWO: u32 = 1;
+const LAST_TWO: u32 = 2;
+const PART_BITS: u32 = 2;
 
 pub struct Characters {
     byte_ids: [u32; 256],
     lacks_bytes: bool,
-    /// By code point: the character's token, or `NO_ID` if it must start as bytes.
-    ids: Table<u32>,
+    /// By code point: the token to start from, or `NO_ID` for bytes; and then its part.
+    starts: Table<u32>,
     /// By seam: the lowest rank that joins the head of a character to what is before it.
     head_thieves: Table<u32>,
     /// By seam: the lowest rank that joins the tail of a character to what is after it.
@@ -61,19 +70,12 @@ impl Characters {
             }
         }
 
-        let mut ids = vec![NO_ID; CODES];
-        for &Merge { id, .. } in merges {
-            let token = tokens[id as usize];
-            if let Some((code, len)) = first_character(token)
-                && len == token.len()
-                && last_needed[id as usize] == id
-                && first_taker[id as usize] > id
-            {
-                ids[code] = id;
-            }
-        }
+        let is_safe = |id: u32| last_needed[id as usize] == id && first_taker[id as usize] > id;
+        let made = merges.iter().map(|merge| (tokens[merge.id as usize], merge.id));
+        let ids = made.filter(|(token, _)| token.len() <= 3).collect();
+        let starts = (0..CODES).map(|code| start(code, &ids, is_safe).unwrap_or((NO_ID, WHOLE)));
         image.table(byte_ids);
-        image.table(&ids);
+        image.table(&Vec::from_iter(starts.map(|(id, part)| id << PART_BITS | part)));
         image.table(&head_thieves);
         image.table(&tail_thieves);
     }
@@ -83,7 +85,7 @@ impl Characters {
         Ok(Self {
             byte_ids,
             lacks_bytes: byte_ids.contains(&NO_ID),
-            ids: image.table()?,
+            starts: image.table()?,
             head_thieves: image.table()?,
             tail_thieves: image.table()?,
         })
@@ -104,31 +106,50 @@ impl Characters {
     /// Appends the symbols of bytes that all have tokens.
     #[inline(always)]
     pub fn symbols(&self, bytes: &[u8], out: &mut Vec<u32>) {
-        let (mut at, mut count) = (0, out.len());
-        out.extend(bytes.iter().map(|&byte| self.byte_ids[usize::from(byte)]));
+        let byte_id = |byte: u8| self.byte_ids[usize::from(byte)];
         if bytes.is_ascii() {
-            return;
+            return out.extend(bytes.iter().copied().map(byte_id));
         }
         // Beyond the ends, any byte will do: at worst it makes a character start as bytes.
-        let byte = |at: usize| bytes.get(at).copied().unwrap_or(0xFF);
-        let (first, symbols) = (count, &mut out[..]);
-        while at < bytes.len() {
-            symbols[count] = symbols[first + at];
-            let Some((code, len)) = first_character(&bytes[at..]) else {
-                (at, count) = (at + 1, count + 1);
+        let (mut rest, mut before, mut count) = (bytes, 0xFF, out.len());
+        // Three symbols are written for each character, though it may have two bytes.
+        out.resize(count + bytes.len() + 1, NO_ID);
+        let symbols = &mut out[..];
+        while let &[first, ..] = rest {
+            let Some((code, len)) = first_character(rest) else {
+                symbols[count] = byte_id(first);
+                (rest, before, count) = (&rest[1..], first, count + 1);
                 continue;
             };
-            let head = self.head_thieves[seam(byte(at.wrapping_sub(1)), bytes[at])];
-            let tail = self.tail_thieves[seam(byte(at + len), bytes[at + len - 1])];
+            let (second, last, after) = (rest[1], rest[len - 1], *rest.get(len).unwrap_or(&0xFF));
+            let head = self.head_thieves[seam(before, first)];
+            let tail = self.tail_thieves[seam(after, last)];
             // No branch waits for these loads, so those of many characters overlap.
-            let is_whole = self.ids[code] < head.min(tail);
-            symbols[count] = select_unpredictable(is_whole, self.ids[code], symbols[count]);
-            symbols[count + 1] = symbols[first + at + 1];
-            symbols[count + len - 1] = symbols[first + at + len - 1];
-            (at, count) = (at + len, count + select_unpredictable(is_whole, 1, len));
+            let (id, part) = (self.starts[code] >> PART_BITS, self.starts[code] % (1 << PART_BITS));
+            let is_sure = id < head.min(tail);
+            let merged =
+                select_unpredictable(part == LAST_TWO, [byte_id(first), id], [id, byte_id(last)]);
+            let [one, two] = select_unpredictable(is_sure, merged, [first, second].map(byte_id));
+            symbols[count..count + 3].copy_from_slice(&[one, two, byte_id(last)]);
+            count += select_unpredictable(is_sure, 1 + usize::from(part != WHOLE), len);
+            (rest, before) = (&rest[len..], last);
         }
         out.truncate(count);
     }
+}
+
+/// The character's token, or else its first merge; and the part that this stands for.
+fn start(
+    code: u32,
+    ids: &FxHashMap<&[u8], u32>,
+    is_safe: impl Fn(u32) -> bool,
+) -> Option<(u32, u32)> {
+    let mut room = [0; 4];
+    let bytes = char::from_u32(code)?.encode_utf8(&mut room).as_bytes();
+    let token = |bytes: &[u8], part| Some((*ids.get(bytes)?, part));
+    let pairs = bytes.windows(2).zip([FIRST_TWO, LAST_TWO]);
+    let first_merge = pairs.filter_map(|(pair, part)| token(pair, part)).min();
+    token(bytes, WHOLE).into_iter().chain(first_merge).find(|&(id, _)| is_safe(id))
 }
 
 /// The code point and length of a leading character of two or three bytes.

@@ -105,7 +105,7 @@ impl Bpe {
                         answers.give(piece, |ids| ids.push(whole));
                         continue;
                     }
-                    if let Err(error) = lanes.symbols.try_reserve(bytes.len()) {
+                    if let Err(error) = lanes.symbols.try_reserve(bytes.len() + 1) {
                         result = Err(error.into());
                         continue;
                     }
