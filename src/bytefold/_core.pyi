@@ -12,15 +12,18 @@ __all__ = [
     "Array",
     "BpeTrainer",
     "Chunker",
+    "DecodeStream",
     "DecodeTable",
     "Encoder",
     "FastPath",
     "Image",
     "Lattice",
     "Layout",
+    "LossyDecoder",
     "Matcher",
     "Stream",
     "WordCounts",
+    "are_plain_ids",
     "detect_encoding",
     "encode_joined",
     "json_field",
@@ -124,7 +127,7 @@ class Encoder:
 class Layout:
     """A compiled `engine.layout.Layout`."""
 
-    def __new__(cls, json: str) -> Layout: ...
+    def __new__(cls, json: str, refuses_surrogates: bool) -> Layout: ...
     def arrays(
         self,
         encoder: Encoder,
@@ -137,6 +140,16 @@ class Layout:
 
         The second texts of pairs come after all the first. With `word_counts`, `texts` has words.
         """
+
+    def lists(
+        self,
+        encoder: Encoder,
+        texts: Iterable[str],
+        word_counts: Iterable[int] | None,
+        matcher: Matcher,
+        threads: int | None,
+    ) -> list[list[Any]]:
+        """The same as a list for each column, with an item for each row."""
 
 @final
 class DecodeTable:
@@ -162,6 +175,39 @@ class Stream:
 
     def ending(self) -> bytes:
         """The rest of the text, if no more ids come."""
+
+@final
+class LossyDecoder:
+    """Decodes as tokenizers does. Below `id_limit`, that may have tokens which the encoder lacks."""
+
+    def __new__(
+        cls, encoder: Encoder, json: str, unsure: Iterable[int], id_limit: int
+    ) -> LossyDecoder: ...
+    def decode(self, ids: object, skips_special: bool) -> str | None:
+        """None unless `ids` is a list of plain ints, and it is sure of them all."""
+
+    def retire(self) -> None:
+        """No stream uses it for another step."""
+
+@disjoint_base
+class DecodeStream:
+    """The fast form of `reference.decoder.stream`. A step that it cannot take goes to the
+    subclass's `_unusual_step`."""
+
+    def __new__(cls, *_args: Any, **_kwargs: Any) -> Self: ...
+    def step(self, tokenizer: Any, id: Any) -> str | None: ...
+    def _start(self, prompt: Iterable[SupportsIndex], skips_special: bool) -> None: ...
+    def _bind(self, tokenizer: object, decoder: LossyDecoder | None) -> None: ...
+    def _try_step(self, tokenizer: object, id: object) -> Any:
+        """As `step`, or `NotImplemented`."""
+
+    def _steps(self) -> list[list[int]]:
+        """The ids of each step that it has taken."""
+
+    def _copy_from(self, other: DecodeStream) -> None: ...
+
+def are_plain_ids(ids: object) -> bool:
+    """Whether it is a list of plain ints that fit in 32 bits."""
 
 @final
 class Chunker:

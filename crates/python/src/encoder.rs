@@ -32,7 +32,7 @@ impl Matcher {
 #[pyclass(frozen, module = "bytefold._core")]
 pub struct Encoder {
     pub core: bytefold_core::Encoder,
-    ints: Ints,
+    pub ints: Ints,
 }
 
 #[pymethods]

@@ -15,14 +15,33 @@ pub const BETWEEN_SIGNALS: usize = 1 << 20;
 /// Int objects lie all over memory, so each is asked for this many ids before it is needed.
 const AHEAD: usize = 32;
 /// Threads that really run at once would contend for the reference counts of common ids.
-const SHARES_INTS: bool = cfg!(not(Py_GIL_DISABLED));
+pub const SHARES_INTS: bool = cfg!(not(Py_GIL_DISABLED));
+
+/// An id as the core keeps it: by itself, or in a model's array.
+pub trait Id: Copy {
+    fn get(self) -> u32;
+}
+
+impl Id for u32 {
+    #[inline(always)]
+    fn get(self) -> u32 {
+        self
+    }
+}
+
+impl Id for i64 {
+    #[inline(always)]
+    fn get(self) -> u32 {
+        self as u32
+    }
+}
 
 /// One int object an id, made on first use. Allocating one a token would cost more than encoding.
 #[derive(Default)]
 pub struct Ints(Mutex<Vec<Option<Py<PyAny>>>>);
 
 impl Ints {
-    pub fn list<'py>(&self, py: Python<'py>, ids: &[u32]) -> Object<'py> {
+    pub fn list<'py>(&self, py: Python<'py>, ids: &[impl Id]) -> Object<'py> {
         let mut stretches = ids.chunks(BETWEEN_SIGNALS);
         let list = self.short_list(py, stretches.next().unwrap_or_default())?;
         for stretch in stretches {
@@ -34,20 +53,21 @@ impl Ints {
         Ok(list)
     }
 
-    fn short_list<'py>(&self, py: Python<'py>, ids: &[u32]) -> Object<'py> {
+    fn short_list<'py, I: Id>(&self, py: Python<'py>, ids: &[I]) -> Object<'py> {
         // It never waits: making a list can start the garbage collector, and so run any Python code.
         let Some(Ok(mut ints)) = SHARES_INTS.then(|| self.0.try_lock()) else {
-            return objects::list(py, ids.iter().copied());
+            return objects::list(py, ids.iter().map(|id| id.get()));
         };
-        let expect = |ints: &[Option<Py<PyAny>>], id: &u32| {
-            if let Some(Some(int)) = ints.get(*id as usize) {
+        let expect = |ints: &[Option<Py<PyAny>>], id: &I| {
+            if let Some(Some(int)) = ints.get(id.get() as usize) {
                 prefetch_address(int.as_ptr());
             }
         };
         ids.iter().take(AHEAD).for_each(|id| expect(&ints, id));
-        let int = |(at, &id): (usize, &u32)| {
+        let int = |(at, id): (usize, &I)| {
+            let id = id.get();
             if let Some(&later) = ids.get(at + 2 * AHEAD) {
-                prefetch_address(ints.as_ptr().wrapping_add(later as usize));
+                prefetch_address(ints.as_ptr().wrapping_add(later.get() as usize));
             }
             ids.get(at + AHEAD).inspect(|id| expect(&ints, id));
             match ints.get(id as usize) {
@@ -79,7 +99,7 @@ pub fn for_each_stretch(
     headroom::check().map_err(raise)?;
     let mut stretch = Vec::with_capacity(ids.len().unwrap_or(0).min(BETWEEN_SIGNALS));
     if let Ok(list) = ids.cast_exact::<PyList>()
-        && with_critical_section(list, || read_plain(list, &mut stretch))
+        && with_critical_section(list, || read_plain(list, &mut stretch, BETWEEN_SIGNALS))
     {
         return each(&stretch);
     }
@@ -103,11 +123,23 @@ pub fn for_each_stretch(
     each(&stretch)
 }
 
-/// The usual case, without counting references. It gives up on a list that is very long, or
-/// holds anything but plain ints that fit. The caller keeps other threads from changing the list.
-fn read_plain(list: &Bound<PyList>, ids: &mut Vec<u32>) -> bool {
+/// The ids of a list of plain ints, and `None` for anything else.
+pub fn plain(ids: &Bound<PyAny>) -> PyResult<Option<Vec<u32>>> {
+    let (Ok(list), mut read) = (ids.cast_exact::<PyList>(), Vec::new()) else { return Ok(None) };
+    read.try_reserve_exact(list.len()).map_err(|error| raise(error.into()))?;
+    Ok(with_critical_section(list, || read_plain(list, &mut read, usize::MAX)).then_some(read))
+}
+
+#[pyfunction]
+pub fn are_plain_ids(ids: &Bound<PyAny>) -> PyResult<bool> {
+    plain(ids).map(|ids| ids.is_some())
+}
+
+/// The usual case, without counting references. It gives up on a list of more than `most`, or
+/// that holds anything but plain ints that fit. The caller keeps other threads from changing the list.
+fn read_plain(list: &Bound<PyList>, ids: &mut Vec<u32>, most: usize) -> bool {
     let (len, mut items) = (list.len(), [std::ptr::null_mut(); 4 * AHEAD]);
-    if len > BETWEEN_SIGNALS {
+    if len > most {
         return false;
     }
     for start in (0..len).step_by(items.len()) {

@@ -1,20 +1,28 @@
 use crate::array::Array;
 use crate::encoder::{Encoder, Matcher};
+use crate::lists;
 use crate::objects::{self, Object, ToPython};
 use crate::running::{raise, run};
 use crate::text::utf8;
-use bytefold_core::{Arrays, Inputs, Threads, headroom};
+use bytefold_core::{Arrays, Column, Inputs, Threads, headroom};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use std::borrow::Cow;
 
 #[pyclass(frozen, module = "bytefold._core")]
-pub struct Layout(bytefold_core::Layout);
+pub struct Layout {
+    core: bytefold_core::Layout,
+    refuses_surrogates: bool,
+}
 
 #[pymethods]
 impl Layout {
     #[new]
-    fn new(json: &str) -> PyResult<Self> {
-        bytefold_core::Layout::from_json(json).map(Self).map_err(raise)
+    fn new(json: &str, refuses_surrogates: bool) -> PyResult<Self> {
+        Ok(Self {
+            core: bytefold_core::Layout::from_json(json).map_err(raise)?,
+            refuses_surrogates,
+        })
     }
 
     fn arrays<'py>(
@@ -25,10 +33,43 @@ impl Layout {
         matcher: &Matcher,
         threads: Threads,
     ) -> Object<'py> {
+        let Arrays { rows, width, values, ends } =
+            self.write(encoder, texts, word_counts, matcher, threads)?;
+        ((rows, width), Array::from(values), ends).to_python(texts.py())
+    }
+
+    fn lists<'py>(
+        &self,
+        encoder: &Encoder,
+        texts: &Bound<'py, PyAny>,
+        word_counts: Option<&Bound<'py, PyAny>>,
+        matcher: &Matcher,
+        threads: Threads,
+    ) -> Object<'py> {
+        if self.core.columns.last() != Some(&Column::Length) {
+            return Err(PyValueError::new_err("the last column must be the length"));
+        }
+        let arrays = self.write(encoder, texts, word_counts, matcher, threads)?;
+        lists::columns(texts.py(), &arrays, &self.core.columns, &encoder.ints)
+    }
+}
+
+impl Layout {
+    fn write(
+        &self,
+        encoder: &Encoder,
+        texts: &Bound<PyAny>,
+        word_counts: Option<&Bound<PyAny>>,
+        matcher: &Matcher,
+        threads: Threads,
+    ) -> PyResult<Arrays> {
         let py = texts.py();
         let held = objects::collect(texts.try_iter()?)?;
         let converted =
             objects::collect(held.iter().map(|text| py.check_signals().and_then(|()| utf8(text))))?;
+        if self.refuses_surrogates && converted.iter().any(|text| matches!(text, Cow::Owned(_))) {
+            return Err(PyValueError::new_err("a text has a surrogate"));
+        }
         let texts = headroom::collect(converted.iter().map(|text| &**text)).map_err(raise)?;
         let word_counts: Option<Vec<usize>> = word_counts.map(objects::extract).transpose()?;
         let word_counts = word_counts.as_deref();
@@ -36,11 +77,9 @@ impl Layout {
         if word_counts.is_some_and(|counts| words(counts) != texts.len()) {
             return Err(PyValueError::new_err("the counts of words do not add up to the words"));
         }
-        let (matcher, layout) = (&matcher.0, &self.0);
+        let (matcher, layout) = (&matcher.0, &self.core);
         let inputs = Inputs { texts: &texts, word_counts, matcher, layout, threads };
         let bytes = texts.iter().map(|text| text.len() + 1).sum();
-        let Arrays { rows, width, values, ends } =
-            run(py, bytes, |interrupted| inputs.run(&encoder.core, interrupted))?;
-        ((rows, width), Array::from(values), ends).to_python(py)
+        run(py, bytes, |interrupted| inputs.run(&encoder.core, interrupted))
     }
 }

@@ -10,6 +10,8 @@ mod ids;
 mod image;
 mod inputs;
 mod joined;
+mod lists;
+mod lossy;
 mod objects;
 mod running;
 mod text;
@@ -33,11 +35,15 @@ mod _core {
     #[pymodule_export]
     use crate::fast_path::FastPath;
     #[pymodule_export]
+    use crate::ids::are_plain_ids;
+    #[pymodule_export]
     use crate::image::Image;
     #[pymodule_export]
     use crate::inputs::Layout;
     #[pymodule_export]
     use crate::joined::{encode_joined, json_field};
+    #[pymodule_export]
+    use crate::lossy::{DecodeStream, LossyDecoder};
     #[pymodule_export]
     use crate::train::{BpeTrainer, Lattice, WordCounts};
 

@@ -67,6 +67,14 @@ impl<A: ToPython, B: ToPython, C: ToPython> ToPython for (A, B, C) {
     }
 }
 
+/// It raises `UnicodeDecodeError` unless the bytes are UTF-8.
+#[inline]
+pub fn text<'py>(py: Python<'py>, bytes: &[u8]) -> Object<'py> {
+    let (start, len) = (bytes.as_ptr().cast(), bytes.len() as isize);
+    // SAFETY: this reads that many bytes, and gives a new reference, or null with an exception set.
+    unsafe { Bound::from_owned_ptr_or_err(py, ffi::PyUnicode_FromStringAndSize(start, len)) }
+}
+
 pub fn tuple<'py, const N: usize>(py: Python<'py>, items: [Bound<'py, PyAny>; N]) -> Object<'py> {
     // SAFETY: each slot of the new tuple is given a reference before anything else sees it.
     unsafe {

@@ -76,14 +76,8 @@ class Engine:
 
     @cached_property
     def decode_table(self) -> _core.DecodeTable:
-        table = {
-            "steps": self.decoders,
-            "byte_level": self.byte_level,
-            "alphabet": BYTE_OF,
-            "added": {id: self.as_found(token) for id, token in self.added_by_id.items()},
-            "special": list(self.special_ids),
-        }
-        return _core.DecodeTable(self.encoder, json.dumps(table))
+        added = {id: self.as_found(token) for id, token in self.added_by_id.items()}
+        return _core.DecodeTable(self.encoder, self.decode_rules(added, self.special_ids))
 
     @cached_property
     def replacement(self) -> str:
@@ -124,6 +118,11 @@ class Engine:
             ids = memoryview(self.image.notes(2)).cast("I").tolist()
             data["model"]["merges"] = [ids[at : at + 3] for at in range(0, len(ids), 3)]
         return Spec.from_data(self.encoder.tokens(), data)
+
+    def decode_rules(self, added: dict[int, str], special: Iterable[int]) -> str:
+        """The JSON of a decode table whose added tokens are spelled so."""
+        own = {"steps": self.decoders, "byte_level": self.byte_level, "alphabet": BYTE_OF}
+        return json.dumps(own | {"added": added, "special": list(special)})
 
     def id_of(self, text: str) -> int | None:
         """Of a token that is spelled as in tokenizer.json. An added one is quick to find."""

@@ -40,6 +40,8 @@ class Layout(NamedTuple):
     #: Without one, it is an error if a row needs padding.
     pad_id: int | None = None
     pad_type_id: int = 0
+    #: As in tokenizers: after a text's first window, its type id is 0 for "A" and 1 for "B".
+    retypes_windows: bool = False
     #: As in `PostProcessor`. Which tokens have spaces depends on whether they are raw bytes.
     trim_offsets: str = ""
     byte_level: bool = False
@@ -48,9 +50,9 @@ class Layout(NamedTuple):
 class Writer:
     """Has the core write a layout's arrays. It never changes, and is worth keeping."""
 
-    def __init__(self, engine: Engine, layout: Layout) -> None:
+    def __init__(self, engine: Engine, layout: Layout, refuses_surrogates: bool = False) -> None:
         self._columns = layout.columns
-        self._layout = _core.Layout(json.dumps(layout._asdict()))
+        self._layout = _core.Layout(json.dumps(layout._asdict()), refuses_surrogates)
         self._encoder = engine.encoder if _TRACED.isdisjoint(layout.columns) else engine.aligned
 
     def arrays(
@@ -78,3 +80,14 @@ class Writer:
             for name in arrays.keys() - _BY_ROW:
                 arrays[name] = [arrays[name][start:end] for start, end in bounds]
         return arrays
+
+    def lists(
+        self,
+        texts: Iterable[str],
+        word_counts: Iterable[int] | None,
+        matcher: _core.Matcher,
+        threads: int | None,
+    ) -> dict[str, Any]:
+        """The same as plain lists, with None for -1. The last column must be "length"."""
+        columns = self._layout.lists(self._encoder, texts, word_counts, matcher, threads)
+        return dict(zip(self._columns, columns))  # noqa: B905

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 
 from bytefold.engine.spec import ScoredBpe, Spec
@@ -32,6 +32,26 @@ def decode(spec: Spec, ids: Iterable[int], skip_special_tokens: bool = False) ->
             tokens = [_apply(step, token, at == 0, at == last) for at, token in enumerate(tokens)]
     text = ("" if spec.decoders or spec.byte_level else " ").join(tokens)
     return (text.strip(" ") if ctc and ctc["strip"] else text).encode(errors="surrogateescape")
+
+
+def stream(
+    decode: Callable[[list[int]], str], prompt: list[int], steps: Iterable[list[int]]
+) -> Iterator[str | None]:
+    """As the DecodeStream of tokenizers: each step decodes the last text's ids and the new ones,
+    and gives what is new. It ends early if more ids change the text that it has given."""
+    ids, given, prefix = list(prompt), 0, ""
+    for new in steps:
+        if not prefix and not (text := decode(ids)).endswith("\ufffd"):
+            given, prefix = len(ids), text
+        text = decode(ids := ids + new)
+        if len(text.encode()) <= len(prefix.encode()) or text.endswith("\ufffd"):
+            yield None
+        elif text.startswith(prefix):
+            yield text.removeprefix(prefix)
+            ids = ids[given:]
+            given, prefix = len(ids), decode(ids)
+        else:
+            return
 
 
 def _spellings(spec: Spec, ids: list[int]) -> list[str]:

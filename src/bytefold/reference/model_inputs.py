@@ -20,6 +20,8 @@ class Token(NamedTuple):
 
 
 Text = Sequence[Token]
+#: Its number among those of its text, and its tokens.
+Window = tuple[int, Text]
 #: One token's values, by column.
 Cell = dict[str, object]
 
@@ -27,9 +29,9 @@ Cell = dict[str, object]
 def arrays(layout: Layout, samples: Sequence[Sequence[Text]]) -> dict[str, list[object]]:
     """A sample is one text, or a pair. It raises ValueError if one does not fit."""
     rows = [
-        (number, list(_cells(layout, texts)))
+        (number, list(_cells(layout, windows)))
         for number, sample in enumerate(samples)
-        for texts in _cut(layout, dict(zip("AB", sample, strict=False)))
+        for windows in _cut(layout, dict(zip("AB", sample, strict=False)))
     ]
     width = max((len(row) for _, row in rows), default=0)
     if layout.padding == "max_length":
@@ -46,11 +48,11 @@ def arrays(layout: Layout, samples: Sequence[Sequence[Text]]) -> dict[str, list[
     }
 
 
-def _cut(layout: Layout, texts: dict[str, Text]) -> list[dict[str, Text]]:
+def _cut(layout: Layout, texts: dict[str, Text]) -> list[dict[str, Window]]:
     """Each window of one text goes with each of the other, in the order of tokenizers."""
     kept = _kept(layout, {name: len(text) for name, text in texts.items()})
     names = [part for part, _ in layout.template if isinstance(part, str)]
-    each = [_windows(layout, texts[name], kept[name]) for name in names]
+    each = [list(enumerate(_windows(layout, texts[name], kept[name]))) for name in names]
     rows = [dict(zip(names, row, strict=True)) for row in product(*each)]
     with_the_first = len(rows) // len(each[0])
     return rows[:1] + rows[with_the_first:] + rows[1:with_the_first]
@@ -82,13 +84,15 @@ def _windows(layout: Layout, text: Text, size: int) -> list[Text]:
     return [window[::direction] for window in windows]
 
 
-def _cells(layout: Layout, texts: dict[str, Text]) -> Iterator[Cell]:
+def _cells(layout: Layout, windows: dict[str, Window]) -> Iterator[Cell]:
     for part, type_id in layout.template:
         if isinstance(part, int):
             yield _cell(Token(part), type_id)
         else:
-            for at, token in enumerate(texts[part]):
-                yield _cell(_trimmed(layout, token, at == 0), type_id, "AB".index(part))
+            (number, tokens), sequence = windows[part], "AB".index(part)
+            own_type = sequence if layout.retypes_windows and number else type_id
+            for at, token in enumerate(tokens):
+                yield _cell(_trimmed(layout, token, at == 0), own_type, sequence)
 
 
 def _trimmed(layout: Layout, token: Token, is_first: bool) -> Token:

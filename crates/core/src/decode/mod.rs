@@ -3,10 +3,12 @@
 //! Every decoder that published models use treats each token alone, apart from the first few and
 //! the last. So a token's bytes are worked out once, and only the ends of a text need more care.
 
+mod lossy;
 mod steps;
 mod stream;
 
 use crate::{Encoder, Error, Result, headroom};
+pub use lossy::{LossyDecoder, Stepped, Window};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 use std::borrow::Cow;
@@ -56,7 +58,9 @@ impl DecodeTable {
     }
 
     fn has(&self, encoder: &Encoder, id: u32) -> bool {
-        encoder.token(id).is_some() || self.added.contains_key(&id)
+        self.known.get(id as usize).is_some_and(|slot| slot.get().is_some())
+            || encoder.token(id).is_some()
+            || self.added.contains_key(&id)
     }
 
     #[inline(never)]

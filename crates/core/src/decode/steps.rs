@@ -116,11 +116,8 @@ impl Token {
         Ok(self.text.into_bytes())
     }
 
-    /// If it is spelled like `<0x41>`.
     fn byte(&self) -> Option<Vec<u8>> {
-        let digits = self.text.strip_prefix("<0x")?.strip_suffix('>')?;
-        let is_plain = digits.len() == 2 && !digits.starts_with('+');
-        u8::from_str_radix(digits, 16).ok().filter(|_| is_plain).map(|byte| vec![byte])
+        byte_of(self.text.as_bytes()).map(|byte| vec![byte])
     }
 
     fn apply(&mut self, step: &Step) -> Result<()> {
@@ -185,6 +182,13 @@ impl Token {
         }
         Ok(())
     }
+}
+
+/// Of a token that is spelled like `<0x41>`.
+pub fn byte_of(token: &[u8]) -> Option<u8> {
+    let &[b'<', b'0', b'x', high, low, b'>'] = token else { return None };
+    let digit = |byte| char::from(byte).to_digit(16);
+    Some((digit(high)? << 4 | digit(low)?) as u8)
 }
 
 /// What is left after `once` has taken something off, up to `most` times.

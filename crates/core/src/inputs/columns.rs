@@ -92,7 +92,7 @@ impl Column {
         Ok(())
     }
 
-    fn values_a_token(self) -> usize {
+    pub fn values_a_token(self) -> usize {
         if self == Self::OffsetMapping { 2 } else { 1 }
     }
 
@@ -115,6 +115,8 @@ impl Column {
                 out.extend(repeat_n(self.of_added(id, type_id), self.values_a_token()));
             } else {
                 let text = usize::from(slot == Slot::B);
+                let is_retyped = layout.retypes_windows && row.is_further[text];
+                let type_id = if is_retyped { text as u32 } else { type_id };
                 self.write_text(layout, sequences, row.texts[text].clone(), text, type_id, out);
             }
         }

@@ -8,7 +8,7 @@ mod windows;
 
 use crate::error::Patience;
 use crate::{Encoder, Interrupted, Matcher, Result, Threads, headroom};
-use columns::Column;
+pub use columns::Column;
 use origins::Trim;
 pub use origins::Word;
 use sequences::Sequences;
@@ -20,7 +20,7 @@ use windows::{Row, Truncation};
 #[derive(Deserialize)]
 pub struct Layout {
     template: Vec<(Slot, u32)>,
-    columns: Vec<Column>,
+    pub columns: Vec<Column>,
     max_length: Option<usize>,
     truncation: Option<Truncation>,
     truncation_side: Side,
@@ -31,6 +31,7 @@ pub struct Layout {
     pad_to_multiple_of: NonZeroUsize,
     pad_id: Option<u32>,
     pad_type_id: u32,
+    retypes_windows: bool,
     trim_offsets: Trim,
     byte_level: bool,
 }
@@ -106,7 +107,7 @@ impl Inputs<'_> {
             patience.step()?;
             let second = layout.takes_pairs().then(|| sequences.range(samples + sample));
             let texts = [sequences.range(sample), second.unwrap_or_default()];
-            layout.cut(Row { sample, texts }, &mut rows)?;
+            layout.cut(Row { sample, texts, is_further: [false; 2] }, &mut rows)?;
         }
         let width = layout.width(&rows)?;
         let sizes = layout.columns.iter().map(|column| column.size(layout, &rows, width));

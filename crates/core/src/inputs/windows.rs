@@ -18,6 +18,8 @@ pub struct Row {
     pub sample: usize,
     /// Its tokens of the first and the second text, among those of all texts.
     pub texts: [Range<usize>; 2],
+    /// Whether those are from a later window than the text's first.
+    pub is_further: [bool; 2],
 }
 
 impl Row {
@@ -35,7 +37,7 @@ impl Layout {
         rows.try_reserve(counts[0].saturating_mul(counts[1]))?;
         let mut push = |numbers: [usize; 2]| {
             let texts = [0, 1].map(|n| self.window(&whole.texts[n], kept[n], numbers[n]));
-            rows.push(Row { sample, texts });
+            rows.push(Row { sample, texts, is_further: numbers.map(|number| number > 0) });
         };
         push([0, 0]);
         if counts != [1, 1] {

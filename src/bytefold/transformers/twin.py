@@ -1,0 +1,98 @@
+"""Follows a stock engine's state. The hooks say when a part of it changes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+from weakref import WeakSet
+
+from bytefold import _core
+from bytefold.transformers.model import Deferred, Model, state_of
+from bytefold.transformers.template import Template, template_of
+from bytefold.transformers.vocabulary import Vocabulary
+
+T = TypeVar("T")
+
+#: The name of a stock engine's attribute that holds its twin. Copies and pickles leave it out.
+TWIN = "_bytefold_twin"
+_twins: WeakSet[Twin] = WeakSet()
+#: Those of twins, and those that batches have kept.
+_models: WeakSet[Model] = WeakSet()
+
+
+class _Once(Generic[T]):
+    """A value that is made at its first use, or the reason why it cannot be."""
+
+    value: T | None = None
+    _reason: str | None = None
+
+    def get(self, make: Callable[[Any], T], stock: Any) -> T:
+        if self._reason is not None:
+            raise Deferred(self._reason)
+        try:
+            self.value = make(stock)
+        except Deferred as reason:
+            self._reason = str(reason)
+            raise
+        return self.value
+
+
+class Twin:
+    """Its methods must be given its stock engine, and may raise `Deferred`.
+
+    It takes no lock, so a fork cannot leave one held. Two threads may make the same part.
+    """
+
+    def __init__(self) -> None:
+        self._model: _Once[Model] = _Once()
+        self._vocabulary: _Once[Vocabulary] = _Once()
+        self._template: _Once[Template] = _Once()
+        self.deferred: Counter[str] = Counter()
+        _twins.add(self)
+
+    def vocabulary(self, stock: Any) -> Vocabulary:
+        return self._vocabulary.value or self._vocabulary.get(self._new_vocabulary, stock)
+
+    def template(self, stock: Any) -> Template:
+        return self._template.value or self._template.get(_new_template, stock)
+
+    def decoder(self, stock: Any) -> _core.LossyDecoder:
+        vocabulary = self.vocabulary(stock)
+        if vocabulary.decoder is None:
+            raise Deferred(vocabulary.model.no_decoding)
+        return vocabulary.decoder
+
+    def forget(self, part: str) -> None:
+        """`part` is "post_processor", "added_tokens", or any other that has changed."""
+        if part not in ("post_processor", "added_tokens"):
+            self._model = _Once()
+        if part != "added_tokens":
+            self._template = _Once()
+        if part != "post_processor":
+            old, self._vocabulary = self._vocabulary.value, _Once()
+            if old and old.decoder:
+                old.decoder.retire()
+
+    def _new_vocabulary(self, stock: Any) -> Vocabulary:
+        model = self._model.value or self._model.get(Model, stock)
+        _models.add(model)
+        return Vocabulary(stock, model)
+
+
+def _new_template(stock: Any) -> Template:
+    return template_of(state_of(stock.post_processor))
+
+
+def forget_everywhere(part: str) -> None:
+    """A component was changed in place, and does not know which engines it is in."""
+    for twin in list(_twins):
+        twin.forget(part)
+
+
+def before_a_model_changes() -> None:
+    """A batch that is still in use must get its encodings from the model as it was."""
+    forget_everywhere("model")
+    for model in list(_models):
+        model.keep_stock_model()
+    _models.clear()
