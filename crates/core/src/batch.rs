@@ -2,7 +2,7 @@
 
 use crate::encoder::{Job, Stretch};
 use crate::error::stop_if;
-use crate::memory::reserve;
+use crate::memory::{populate, reserve};
 use crate::threads::{Threads, share};
 use crate::worker::Worker;
 use crate::{Encoder, Interrupted, Matcher, Result, Tally, Wanted};
@@ -69,7 +69,6 @@ impl Batch<'_> {
         })?;
         let mut output = output.into_inner().unwrap();
         output.catch_up(&early)?;
-        output.encoded.ids.shrink_to_fit();
         Ok(output.encoded)
     }
 
@@ -86,7 +85,8 @@ impl Batch<'_> {
         }
         let mut tallies = Tallies::new();
         let finished = &mut |tally| tallies.push((tally, job[tallies.len()].is_last));
-        let job = Job { stretches: job, matcher: self.matcher, wanted: self.wanted, interrupted };
+        let (&Self { matcher, wanted, .. }, is_alone) = (self, self.texts.len() == 1);
+        let job = Job { stretches: job, matcher, wanted, is_alone, interrupted };
         encoder.encode_on(worker, job, ids, finished)?;
         stop_if(interrupted).map(|()| tallies)
     }
@@ -142,7 +142,8 @@ struct InOrder {
 impl InOrder {
     fn new(texts: usize, expected_ids: usize) -> Result<Self> {
         let mut encoded = Encoded::default();
-        reserve(&mut encoded.ids, expected_ids)?;
+        reserve(&mut encoded.ids, expected_ids + expected_ids.min(JOB) * 3)?;
+        populate(encoded.ids.as_ptr(), expected_ids);
         encoded.tallies.try_reserve_exact(texts)?;
         Ok(Self { encoded, tally: Tally::default(), next: 0 })
     }

@@ -56,6 +56,8 @@ pub(crate) struct Job<'a> {
     pub stretches: &'a [Stretch<'a>],
     pub matcher: &'a Matcher,
     pub wanted: Wanted,
+    /// Whether the call has one text. A batch is seldom a conversation that will come again.
+    pub is_alone: bool,
     pub interrupted: Interrupted<'a>,
 }
 
@@ -84,7 +86,7 @@ impl Encoder {
         let (mut tally, whole) =
             (Tally::default(), [Stretch { text, is_first: true, is_last: true }]);
         let finished = &mut |of_text| tally = of_text;
-        let job = Job { stretches: &whole, matcher, wanted, interrupted };
+        let job = Job { stretches: &whole, matcher, wanted, is_alone: true, interrupted };
         self.workers.with(|worker| self.encode_on(worker, job, out, finished))?;
         Ok(tally)
     }
@@ -114,7 +116,7 @@ impl Encoder {
     #[inline(always)]
     fn encode_stretch(
         &self,
-        Job { stretches, matcher, wanted, interrupted }: Job,
+        Job { stretches, matcher, wanted, is_alone, interrupted }: Job,
         Stretch { text, is_first, is_last }: Stretch,
         bounds: &mut Bounds,
         queue: &mut Queue,
@@ -135,8 +137,7 @@ impl Encoder {
             })?;
         } else {
             let (walk, mut covered) = (Walk { text, matcher, with_sources: false, interrupted }, 0);
-            // A batch is seldom a conversation that will come again.
-            let recalls = stretches.len() == 1 && wanted == Wanted::Ids;
+            let recalls = is_alone && wanted == Wanted::Ids;
             let is_known = |(queue, to): &mut (&mut Queue, &mut Output<_>), segment: &str| {
                 Ok(recalls && queue.add_segment(segment, to)?)
             };

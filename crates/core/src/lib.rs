@@ -36,6 +36,7 @@ mod threads;
 mod trace;
 pub mod train;
 mod vocabulary;
+mod words;
 mod worker;
 
 pub use added::Matcher;
@@ -46,7 +47,7 @@ pub use encoder::{Encoder, Tally, Unit, Wanted};
 pub use error::{Error, Interrupted, Result};
 pub use image::Image;
 pub use inputs::{Arrays, Column, Inputs, Layout};
-pub use memory::prefetch_address;
+pub use memory::{populate, prefetch_address, reserve};
 pub use model::{Blueprint, Merge, Span};
 pub use pipeline::Pipeline;
 pub use sampling::Randomness;

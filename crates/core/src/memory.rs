@@ -9,6 +9,9 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 const HUGE_PAGE: usize = 2 << 20;
+#[cfg(target_os = "linux")]
+/// In bytes. A larger block may get huge pages, or be filled by several threads.
+const WORTH_POPULATING: Range<usize> = 32 << 10..2 * HUGE_PAGE;
 
 /// Zeroed, page-aligned bytes that never move.
 pub struct Pages {
@@ -101,21 +104,39 @@ pub fn prefetch_address<T>(_address: *const T) {
 /// Makes room for `more` items, and asks for huge pages before they are first touched.
 pub fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
     if items.capacity() - items.len() < more {
-        items.try_reserve(more)?;
+        // glibc maps a block anew if it is larger than any that was freed. With round sizes, a text
+        // that grows from call to call does not pay for new pages each time.
+        let total = items.len().saturating_add(more);
+        let is_small = total.saturating_mul(size_of::<T>()) < 2 * HUGE_PAGE;
+        items.try_reserve(if is_small { total.next_power_of_two() - items.len() } else { more })?;
         ask_for_huge_pages(items.as_ptr().cast(), items.capacity() * size_of::<T>());
     }
     Ok(())
 }
 
+/// Has the system supply the pages of a new block in one go, which is several times as quick as a
+/// fault for each. Any address will do.
+#[inline]
+pub fn populate<T>(_start: *const T, _items: usize) {
+    #[cfg(target_os = "linux")]
+    if WORTH_POPULATING.contains(&_items.saturating_mul(size_of::<T>())) {
+        advise(_start.cast(), _items * size_of::<T>(), libc::MADV_POPULATE_WRITE);
+    }
+}
+
 #[cfg(target_os = "linux")]
 fn ask_for_huge_pages(start: *const u8, len: usize) {
     if len >= 2 * HUGE_PAGE {
-        // SAFETY: neither call reads or changes memory, and refused advice is harmless.
-        unsafe {
-            let slack = start.addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
-            let page = start.wrapping_sub(slack).cast_mut().cast();
-            libc::madvise(page, len + slack, libc::MADV_HUGEPAGE);
-        }
+        advise(start, len, libc::MADV_HUGEPAGE);
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn advise(start: *const u8, len: usize, advice: libc::c_int) {
+    // SAFETY: the advice that we give neither reads nor changes memory, and a refusal is harmless.
+    unsafe {
+        let slack = start.addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+        libc::madvise(start.wrapping_sub(slack).cast_mut().cast(), len + slack, advice);
     }
 }
 

@@ -1,12 +1,8 @@
 //! Tokens with their offsets in the text.
 
-use crate::inputs::Word;
 use crate::model::{Kind, Span};
-use crate::pieces::Pieces;
-use crate::pipeline::{Part, Walk};
-use crate::simd::{Simd, with_best_simd};
-use crate::text::Text;
-use crate::worker::{Memory, Worker};
+use crate::simd::with_best_simd;
+use crate::words::Word;
 use crate::{Encoder, Interrupted, Matcher, Result, Wanted, headroom};
 
 /// `starts` goes through a longer text in parts, since its sources would take much memory.
@@ -20,94 +16,23 @@ impl Encoder {
         matcher: &Matcher,
         interrupted: Interrupted,
     ) -> Result<Vec<Span>> {
-        self.spans_by_word(text, matcher, interrupted, |_, _| Ok(()))
-    }
-
-    /// `each` is shown every piece and added token, with its tokens' ranges in it.
-    pub(crate) fn spans_by_word(
-        &self,
-        text: &str,
-        matcher: &Matcher,
-        interrupted: Interrupted,
-        mut each: impl FnMut(Text, Word) -> Result<()>,
-    ) -> Result<Vec<Span>> {
         let added = |&id| Span { id, range: 0..0 };
-        let (mut spans, mut score) = (Vec::from_iter(matcher.before.iter().map(added)), 0.0);
-        let (walk, mut ids) = (Walk { text, matcher, with_sources: true, interrupted }, Vec::new());
-        self.workers.with(|Worker { bounds, memory, .. }| {
-            with_best_simd!(simd => self.pipeline.walk(simd, walk, bounds, |part| {
-                match part {
-                    Part::Token(text, id) => {
-                        let range = text.source(0..text.string.len());
-                        headroom::push(&mut spans, Span { id, range })?;
-                        each(text, Word::Added(id))?;
-                        score = 0.0;
-                    }
-                    Part::Pieces(text, pieces) => {
-                        let is_cached = self.look_up(simd, pieces, memory, interrupted)?;
-                        for number in 0..pieces.count() {
-                            let (known, piece) = (spans.len(), text.slice(pieces.range(number)));
-                            ids.clear();
-                            if !(is_cached && memory.cache.write(number..number + 1, &mut ids)? && self.spell(piece.string, &ids, &mut spans)?) {
-                                self.model.spans(piece.string, &mut score, &mut memory.scratch, &mut spans, interrupted)?;
-                            }
-                            each(piece, Word::Piece(&spans[known..]))?;
-                            for span in &mut spans[known..] {
-                                span.range = piece.source(span.range.clone());
-                            }
-                        }
-                    }
-                }
+        let mut spans = Vec::from_iter(matcher.before.iter().map(added));
+        self.each_word(&[text], matcher, interrupted, |_, text, word| match word {
+            Word::Added(id) => {
+                headroom::push(&mut spans, Span { id, range: text.source(0..text.string.len()) })
+            }
+            Word::Piece(own) | Word::Spelled(own) => {
+                spans.try_reserve(own.len())?;
+                spans.extend(
+                    own.iter().map(|span| Span { range: text.source(span.range.clone()), ..*span }),
+                );
                 Ok(())
-            }))
+            }
         })?;
         spans.try_reserve(matcher.after.len())?;
         spans.extend(matcher.after.iter().map(added));
         Ok(spans)
-    }
-
-    /// Has the cache find the pieces' ids, unless they depend on a running score.
-    fn look_up(
-        &self,
-        simd: impl Simd,
-        pieces: Pieces,
-        Memory { cache, scratch, .. }: &mut Memory,
-        interrupted: Interrupted,
-    ) -> Result<bool> {
-        if matches!(&self.model.kind, Kind::Unigram(model) if model.options.running) {
-            return Ok(false);
-        }
-        cache.resolve(pieces, |missing, answers| {
-            self.model.answer(simd, pieces, missing, scratch, answers, interrupted)
-        })?;
-        Ok(true)
-    }
-
-    /// Appends the tokens' ranges if they spell the piece, as all but unknown text's do.
-    fn spell(&self, piece: &str, ids: &[u32], spans: &mut Vec<Span>) -> Result<bool> {
-        let (known, mut end) = (spans.len(), 0);
-        spans.try_reserve(ids.len())?;
-        for &id in ids {
-            let token =
-                self.token(id).filter(|_| Some(id) != self.model.unknown()).unwrap_or_default();
-            let own = if end == 0 {
-                Some(token)
-            } else {
-                token.strip_prefix(self.model.prefix().as_bytes())
-            };
-            let Some(own) =
-                own.filter(|own| !own.is_empty() && piece.as_bytes()[end..].starts_with(own))
-            else {
-                break;
-            };
-            spans.push(Span { id, range: end..end + own.len() });
-            end += own.len();
-        }
-        let is_spelled = end == piece.len() && spans.len() == known + ids.len();
-        if !is_spelled {
-            spans.truncate(known);
-        }
-        Ok(is_spelled)
     }
 
     /// The offset of each token's first character, in order. Beyond a `WINDOW`, the tokens next to

@@ -1,6 +1,6 @@
 //! Text that can remember, through every rewrite, where each of its bytes came from.
 
-use crate::{Error, Result};
+use crate::{Error, Result, key};
 use std::ops::Range;
 
 const SHORT_COPY: usize = 32;
@@ -27,11 +27,16 @@ impl<'a> Text<'a> {
         };
         let mut sources = Vec::new();
         sources.try_reserve_exact(string.len())?;
-        sources.extend(string.char_indices().flat_map(repeated));
+        if string.is_ascii() {
+            sources.extend((0..string.len()).map(|at| at..at + 1));
+        } else {
+            string.char_indices().for_each(|character| sources.extend(repeated(character)));
+        }
         Ok(sources)
     }
 
     /// Where a stretch came from. An empty one takes after the byte before it.
+    #[inline(always)]
     pub fn source(self, range: Range<usize>) -> Range<usize> {
         let of = |at: usize| self.sources.and_then(|all| all.get(at)).cloned().unwrap_or_default();
         let last = range.end.saturating_sub(1);
@@ -114,6 +119,42 @@ impl Rewrite {
         }
     }
 
+    /// The same for several characters.
+    #[inline(always)]
+    pub fn put_all(&mut self, new: &str, from: Text, range: Range<usize>) {
+        if self.has_room(new.len()) {
+            self.string.push_str(new);
+            if let Some(sources) = &mut self.sources {
+                sources.resize(self.string.len(), from.source(range));
+            }
+        }
+    }
+
+    /// Writes `new`, each of whose bytes stands for one of that range of `from`.
+    #[inline(always)]
+    pub fn put_alike(&mut self, new: &str, from: Text, range: Range<usize>) {
+        if self.has_room(new.len()) {
+            self.string.push_str(new);
+            if let (Some(sources), Some(all)) = (&mut self.sources, from.sources) {
+                sources.extend_from_slice(&all[range]);
+            }
+        }
+    }
+
+    /// From that offset on, each `mark` comes from where the character after it does.
+    pub fn give_marks_to_words(&mut self, start: usize, mark: char) {
+        let Some(sources) = self.sources.as_mut() else { return };
+        let (mut buffer, bytes) = ([0; 4], self.string.as_bytes());
+        let mark = mark.encode_utf8(&mut buffer).as_bytes();
+        for at in (start..bytes.len().saturating_sub(mark.len())).filter(|&at| bytes[at] == mark[0])
+        {
+            if bytes[at..].iter().zip(mark).all(|(a, b)| a == b) {
+                let word = sources[at + mark.len()].clone();
+                sources[at..at + mark.len()].fill(word);
+            }
+        }
+    }
+
     pub fn truncate(&mut self, len: usize) {
         self.string.truncate(len);
         self.sources.iter_mut().for_each(|sources| sources.truncate(len));
@@ -134,6 +175,7 @@ impl<'a> CodePoints<'a> {
     }
 
     /// The characters that the bytes belong to, in whole or in part.
+    #[inline(always)]
     pub fn covering(&mut self, bytes: Range<usize>) -> (usize, usize) {
         if self.is_ascii {
             return (bytes.start, bytes.end);
@@ -142,9 +184,17 @@ impl<'a> CodePoints<'a> {
         (self.begun_before(bytes.start) - usize::from(inside), self.begun_before(bytes.end))
     }
 
+    #[inline(always)]
     fn begun_before(&mut self, byte: usize) -> usize {
-        let begun = |from, to| (from..to).filter(|&at| self.text.is_char_boundary(at)).count();
-        self.count = self.count + begun(self.byte, byte) - begun(byte, self.byte);
+        let (mut from, to) = (self.byte.min(byte), self.byte.max(byte).min(self.text.len()));
+        let mut begun = 0;
+        while from < to {
+            let (block, len) = (key::block(self.text.as_bytes(), from), (to - from).min(16));
+            let later = block & !(block << 1) & u128::from_ne_bytes([0x80; 16]);
+            begun += len - (later & key::first_bytes(len)).count_ones() as usize;
+            from += len;
+        }
+        self.count = if byte < self.byte { self.count - begun } else { self.count + begun };
         self.byte = byte;
         self.count
     }

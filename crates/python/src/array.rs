@@ -15,6 +15,7 @@ pub struct Array {
 
 impl Array {
     fn new<T: Send + Sync + 'static>(mut numbers: Vec<T>, kind: &'static str) -> Self {
+        numbers.shrink_to_fit();
         let (address, len) = (numbers.as_mut_ptr().expose_provenance(), numbers.len());
         Self { address, len, kind, _numbers: Box::new(numbers) }
     }

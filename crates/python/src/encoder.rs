@@ -60,9 +60,7 @@ impl Encoder {
         matcher: &Matcher,
         threads: Threads,
     ) -> PyResult<Array> {
-        let (mut ids, _) = self.one(text, matcher, Wanted::Ids, threads)?;
-        ids.shrink_to_fit();
-        Ok(ids.into())
+        Ok(self.one(text, matcher, Wanted::Ids, threads)?.0.into())
     }
 
     pub fn count<'py>(

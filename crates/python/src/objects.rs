@@ -6,6 +6,9 @@ use pyo3::conversion::FromPyObjectOwned;
 use pyo3::ffi;
 use pyo3::prelude::*;
 
+#[cfg(not(Py_GIL_DISABLED))]
+const LONG_LIST: usize = 1 << 12;
+
 pub type Object<'py> = PyResult<Bound<'py, PyAny>>;
 
 pub trait ToPython {
@@ -91,6 +94,10 @@ pub fn list<'py>(
     py: Python<'py>,
     mut items: impl ExactSizeIterator<Item: ToPython>,
 ) -> Object<'py> {
+    #[cfg(not(Py_GIL_DISABLED))]
+    if items.len() >= LONG_LIST {
+        return long_list(py, items);
+    }
     let len = items.len() as isize;
     // SAFETY: each slot of the new list is given a reference. A list with gaps may be dropped.
     unsafe {
@@ -100,6 +107,34 @@ pub fn list<'py>(
             ffi::PyList_SET_ITEM(list.as_ptr(), at, item.into_ptr());
         }
         Ok(list)
+    }
+}
+
+/// `PyList_New` would clear the list's memory, and so take a fault for each new page.
+#[cfg(not(Py_GIL_DISABLED))]
+#[inline]
+fn long_list<'py>(py: Python<'py>, items: impl ExactSizeIterator<Item: ToPython>) -> Object<'py> {
+    let len = items.len();
+    // SAFETY: an empty list has no memory of its own, and frees this with `PyMem_Free`. Its size
+    // covers only the slots that have a reference, and nothing else knows of it yet.
+    unsafe {
+        let list = Bound::from_owned_ptr_or_err(py, ffi::PyList_New(0))?;
+        let fields = list.as_ptr().cast::<ffi::PyListObject>();
+        let slots: *mut *mut ffi::PyObject =
+            ffi::PyMem_Malloc(len.saturating_mul(size_of::<usize>())).cast();
+        if slots.is_null() {
+            return Err(raise(bytefold_core::Error::OutOfMemory));
+        }
+        bytefold_core::populate(slots, len);
+        let mut filled = 0;
+        let result = items.take(len).try_for_each(|item| {
+            slots.add(filled).write(item.to_python(py)?.into_ptr());
+            filled += 1;
+            Ok(())
+        });
+        ((*fields).ob_item, (*fields).allocated) = (slots, len as isize);
+        (*fields).ob_base.ob_size = filled as isize;
+        result.map(|()| list)
     }
 }
 

@@ -2,10 +2,15 @@
 
 use crate::objects::ToPython;
 use crate::running::raise;
+use bytefold_core::{populate, reserve};
 use pyo3::exceptions::{PyTypeError, PyUnicodeEncodeError};
 use pyo3::prelude::*;
+use pyo3::types::string::PyStringData;
 use pyo3::types::{PyString, PyTuple};
 use std::borrow::Cow;
+
+/// In characters.
+const LONG: usize = 1 << 13;
 
 /// Borrows the string's own bytes where it can. As in tiktoken, a pair of surrogates is the
 /// character that it stands for, and a lone one is U+FFFD.
@@ -26,6 +31,58 @@ pub fn utf8<'a>(text: &'a Bound<PyAny>) -> PyResult<Cow<'a, str>> {
         }
         Err(error) => Err(error),
     }
+}
+
+/// The same, but a surrogate is an error.
+///
+/// Python keeps the UTF-8 that it makes for as long as the string lives. For a long conversation at
+/// each of its turns, that memory would cost more than encoding it.
+#[inline]
+pub fn strict_utf8<'a>(text: &'a Bound<PyAny>) -> PyResult<Cow<'a, str>> {
+    let text = text.cast::<PyString>()?;
+    // SAFETY: this reads the string's header, whose layout PyO3 knows on the systems that we test.
+    let own = match unsafe { text.data() }? {
+        PyStringData::Ucs2(units) if units.len() >= LONG => transcoded(units).map_err(raise)?,
+        PyStringData::Ucs4(units) if units.len() >= LONG => transcoded(units).map_err(raise)?,
+        _ => None,
+    };
+    own.map_or_else(|| text.to_str().map(Cow::Borrowed), |own| Ok(Cow::Owned(own)))
+}
+
+/// `None` if there is a surrogate.
+fn transcoded<U: Copy + Into<u32>>(units: &[U]) -> bytefold_core::Result<Option<String>> {
+    const BLOCK: usize = 32;
+    let (mut bytes, mut room) = (Vec::new(), [0; 4 * BLOCK + 4]);
+    reserve(&mut bytes, units.len() * 2)?;
+    populate(bytes.as_ptr(), units.len() * 2);
+    for block in units.chunks(BLOCK) {
+        let codes = block.iter().map(|&unit| unit.into());
+        reserve(&mut bytes, room.len())?;
+        if codes.clone().fold(0, |all, code| all | code) < 0x80 {
+            bytes.extend(codes.map(|code| code as u8));
+            continue;
+        } else if codes.clone().fold(false, |any, code| any | char::from_u32(code).is_none()) {
+            return Ok(None);
+        }
+        // The first loop is vectorised, and the second has no branch that depends on the text.
+        let (mut spelled, mut lengths, mut len) = ([0; BLOCK], [0; BLOCK], 0);
+        for ((code, spelled), length) in codes.zip(&mut spelled).zip(&mut lengths) {
+            let later = |shift: u32| 0x80 | code >> shift & 0x3F;
+            (*spelled, *length) = match code {
+                ..0x80 => (code, 1u32),
+                0x80..0x800 => (0xC0 | code >> 6 | later(0) << 8, 2),
+                0x800..0x1_0000 => (0xE0 | code >> 12 | later(6) << 8 | later(0) << 16, 3),
+                _ => (0xF0 | code >> 18 | later(12) << 8 | later(6) << 16 | later(0) << 24, 4),
+            };
+        }
+        for (spelled, length) in spelled.into_iter().zip(lengths) {
+            room[len % (4 * BLOCK)..][..4].copy_from_slice(&spelled.to_le_bytes());
+            len += length as usize;
+        }
+        bytes.extend_from_slice(&room[..len]);
+    }
+    // SAFETY: each code was a character, and is spelled as UTF-8 has it.
+    Ok(Some(unsafe { String::from_utf8_unchecked(bytes) }))
 }
 
 /// In `bytes`, a surrogate is spelled like any other character of three bytes.

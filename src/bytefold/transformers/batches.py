@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import Any
 
 from bytefold.transformers import internals
-from bytefold.transformers.calls import Call, Options, Texts
+from bytefold.transformers.calls import Setting, Texts
 from bytefold.transformers.model import Deferred
 from bytefold.transformers.rows import Rows
 from bytefold.transformers.twin import Twin
@@ -71,7 +71,6 @@ def encode(
     if problem := class_problem(tokenizer):
         raise Deferred(problem)
     texts = Texts.of(firsts, seconds, is_split_into_words)
-    vocabulary, template = twin.vocabulary(stock), twin.template(stock)
     truncation = padding = None
     try:
         # The stock engine checks the settings, and keeps them for `save_pretrained`.
@@ -95,27 +94,22 @@ def encode(
     if stock.encode_special_tokens != split_special_tokens:
         stock.encode_special_tokens = split_special_tokens
     overflow = bool(return_overflowing_tokens)
-    options = Options(texts.is_pair, add_special_tokens, overflow, truncation, padding)
-    matcher = vocabulary.matcher(stock, split_special_tokens)
-    call = Call(vocabulary, template, matcher, split_special_tokens, options, texts)
+    flags = texts.is_pair, add_special_tokens, split_special_tokens, overflow
+    setting = twin.setting(stock, (*flags, truncation, padding))
 
-    names, takes = ["input_ids"], tokenizer.model_input_names
-    if "token_type_ids" in takes if return_token_type_ids is None else return_token_type_ids:
-        names.append("token_type_ids")
-    if "attention_mask" in takes if return_attention_mask is None else return_attention_mask:
-        names.append("attention_mask")
+    names = _inputs(tokenizer, return_token_type_ids, return_attention_mask)
     if return_special_tokens_mask:
-        names.append("special_tokens_mask")
+        names += ("special_tokens_mask",)
     if return_offsets_mapping:
-        names.append("offset_mapping")
+        names += ("offset_mapping",)
     if overflow:
-        names.append("overflow_to_sample_mapping")
+        names += ("overflow_to_sample_mapping",)
     is_block = return_tensors in ("np", "pt") and bool(
         padding or (len(firsts) == 1 and not overflow)
     )
-    data = call.columns(tuple(names), is_block)
+    data = setting.columns(texts, names, is_block)
     if is_block and not data["input_ids"].size:  # transformers has its own shapes for nothing.
-        is_block, data = False, call.columns(tuple(names))
+        is_block, data = False, setting.columns(texts, names)
 
     lengths, rows = data.pop("length"), data["input_ids"]
     if max_length is None:
@@ -124,11 +118,30 @@ def encode(
         data["length"] = [len(rows[0])] * len(rows) if padding else lengths
         if overflow:
             data["overflow_to_sample_mapping"] = data.pop("overflow_to_sample_mapping")
-    batch = _BatchEncoding.__new__(_BatchEncoding)
-    vars(batch).update({"data": data, "_n_sequences": 1 + texts.is_pair, ROWS: Rows(call)})
+    batch = _batch(data, setting, texts)
     if return_tensors is None or (is_block and return_tensors == "np" and not return_length):
         return batch
     return batch.convert_to_tensors(return_tensors)
+
+
+def encode_plain(
+    tokenizer: Any, twin: Twin, text: str, add_special_tokens: bool, only_ids: bool
+) -> Any:
+    """One text without options is the commonest call, and is over so soon that the steps for the
+    options would take half its time. It gives None if the stock engine has others set."""
+    stock, splits_special = tokenizer._tokenizer, tokenizer.split_special_tokens
+    if stock.truncation or stock.padding or stock.encode_special_tokens is not splits_special:
+        return None
+    setting = twin.setting(stock, (False, add_special_tokens, splits_special, False, None, None))
+    texts = tuple.__new__(Texts, ([text], None, False))
+    data = setting.columns(texts, ("input_ids",) if only_ids else _inputs(tokenizer, None, None))
+    if data.pop("length")[0] > tokenizer.model_max_length:
+        _warn_if_too_long(tokenizer, data["input_ids"], True)
+    if only_ids:
+        return data["input_ids"][0]
+    for name, rows in data.items():
+        data[name] = rows[0]
+    return _batch(data, setting, texts)
 
 
 def unbatched(batch: Any) -> Any:
@@ -136,6 +149,23 @@ def unbatched(batch: Any) -> Any:
     batch.data = {
         name: rows[0] if isinstance(rows[0], list) else rows for name, rows in batch.data.items()
     }
+    return batch
+
+
+def _inputs(tokenizer: Any, types: bool | None, mask: bool | None) -> tuple[str, ...]:
+    takes = tokenizer.model_input_names
+    names: tuple[str, ...] = ("input_ids",)
+    if "token_type_ids" in takes if types is None else types:
+        names += ("token_type_ids",)
+    if "attention_mask" in takes if mask is None else mask:
+        names += ("attention_mask",)
+    return names
+
+
+def _batch(data: dict[str, Any], setting: Setting, texts: Texts) -> Any:
+    batch = object.__new__(_BatchEncoding)
+    batch.data, batch._n_sequences = data, 1 + texts.is_pair
+    setattr(batch, ROWS, Rows(setting, texts))
     return batch
 
 

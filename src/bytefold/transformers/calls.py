@@ -17,7 +17,8 @@ from bytefold.transformers.vocabulary import Vocabulary, set_up
 _ROWS = {list, tuple}
 _LONGEST_ROW = 2**31
 _NOT_TEXT = "an input that is not valid text"
-_WRITERS_KEPT = 64
+#: In characters. Such a text is not worth threads, or a look at the environment.
+_SHORT = 2**15
 _TRUNCATION = ("strategy", "max_length", "stride", "direction")
 _PADDING = ("length", "pad_to_multiple_of", "direction", "pad_id", "pad_type_id", "pad_token")
 _OFF = ("", "0", "f", "false", "n", "no", "off")
@@ -28,6 +29,8 @@ class Options(NamedTuple):
 
     is_pair: bool
     add_special_tokens: bool
+    #: Whether text that spells a special token stays text.
+    splits_special: bool
     overflow: bool
     #: The values that `_TRUNCATION` and `_PADDING` name.
     truncation: tuple[str, int, int, str] | None
@@ -76,52 +79,53 @@ def _are_pairs(batch: Sequence[Any], is_split: bool) -> bool:
     return type(first) in _ROWS and (not is_split or (bool(first) and type(first[0]) in _ROWS))
 
 
-class Call(NamedTuple):
-    """It has all that decides its result, and so can give more columns later."""
+class Setting:
+    """All that decides a call's result, but for its texts. It never changes, so a batch can ask it
+    for more later."""
 
-    vocabulary: Vocabulary
-    template: Template
-    matcher: _core.Matcher
-    splits_special: bool
-    options: Options
-    texts: Texts
+    def __init__(
+        self, vocabulary: Vocabulary, template: Template, matcher: _core.Matcher, options: Options
+    ) -> None:
+        self.vocabulary, self.template, self.options = vocabulary, template, options
+        self._matcher = matcher
+        self._writers: dict[tuple[tuple[str, ...], bool], Writer] = {}
 
-    def columns(self, names: tuple[str, ...], as_arrays: bool = False) -> dict[str, Any]:
+    def columns(
+        self, texts: Texts, names: tuple[str, ...], as_arrays: bool = False
+    ) -> dict[str, Any]:
         """They come with a "length" that leaves out the padding. Arrays need rows of one length."""
-        vocabulary, key = self.vocabulary, (self.template, self.options, names, as_arrays)
-        if (writer := vocabulary.writers.get(key)) is None:
-            if len(vocabulary.writers) >= _WRITERS_KEPT:
-                vocabulary.writers.clear()
-            writer = Writer(
-                vocabulary.engine, self._layout(names, as_arrays), refuses_surrogates=True
-            )
-            vocabulary.writers[key] = writer
+        strings, word_counts, _ = texts
+        if (writer := self._writers.get((names, as_arrays))) is None:
+            layout = self._layout(names, as_arrays)
+            writer = Writer(self.vocabulary.engine, layout, refuses_surrogates=True)
+            self._writers[names, as_arrays] = writer
         write = writer.arrays if as_arrays else writer.lists
         try:
-            return write(self.texts.strings, self.texts.word_counts, self.matcher, _threads())
+            is_short = len(strings) == 1 and len(strings[0]) < _SHORT
+            return write(strings, word_counts, self._matcher, 1 if is_short else _threads())
         except InputError:
             raise Deferred("a text that does not fit the options, or is past a limit") from None
         except (TypeError, ValueError):
             raise Deferred(_NOT_TEXT) from None
 
-    def encodings(self) -> list[Any]:
+    def encodings(self, texts: Texts) -> list[Any]:
         """The objects of tokenizers, which only a stock engine can make."""
-        _, add_special_tokens, overflow, truncation, padding = self.options
+        _, add_special_tokens, splits_special, overflow, truncation, padding = self.options
         with self.vocabulary.replica() as replica:
             settings = (
                 truncation and dict(zip(_TRUNCATION, truncation, strict=True)),
                 padding and dict(zip(_PADDING, padding, strict=True)),
             )
-            set_up(replica, *settings, self.splits_special)
+            set_up(replica, *settings, splits_special)
             replica.post_processor = self.template.stock
-            is_split = self.texts.word_counts is not None
-            firsts = replica.encode_batch(self.texts.as_batch(), is_split, add_special_tokens)
+            is_split = texts.word_counts is not None
+            firsts = replica.encode_batch(texts.as_batch(), is_split, add_special_tokens)
         return [
             row for first in firsts for row in (first, *(first.overflowing if overflow else ()))
         ]
 
     def _layout(self, names: tuple[str, ...], as_arrays: bool) -> Layout:
-        is_pair, add_special_tokens, overflow, truncation, padding = self.options
+        is_pair, add_special_tokens, _, overflow, truncation, padding = self.options
         processor = self.template.processor
         if "offset_mapping" in names and self.vocabulary.model.no_offsets:
             raise Deferred(self.vocabulary.model.no_offsets)

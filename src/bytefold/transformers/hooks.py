@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import functools
 from importlib import import_module
+from operator import attrgetter
 from typing import Any
 
 from bytefold import _core
@@ -111,6 +112,36 @@ def _hook_encoding_5() -> None:
         return stock(self, text, text_pair, *args, **options)
 
 
+def _hook_plain_calls_5(name: str) -> None:
+    stock, only_ids = getattr(_Fast, name), name == "encode"
+    bypassed = attrgetter("_encode_plus", "_get_padding_truncation_strategies")
+    stock_methods = bypassed(_Fast)
+
+    def is_stock(tokenizer: Any) -> bool:
+        kind = type(tokenizer)
+        return (
+            bypassed(kind) == stock_methods
+            and getattr(super(_Fast, kind), name) is stock
+            and not hasattr(kind, "_switch_to_input_mode")
+            and "_encode_plus" not in vars(tokenizer)
+            and not batches.class_problem(tokenizer)
+        )
+
+    @replacing(_Fast, name, stock)
+    def call(self: Any, *args: Any, **options: Any) -> Any:
+        adds = options.get("add_special_tokens") if options else True
+        is_plain = len(args) == 1 >= len(options) and type(args[0]) is str and type(adds) is bool
+        if is_plain and (twin := twin_of(self)) and is_stock(self):
+            try:
+                if (
+                    result := batches.encode_plain(self, twin, args[0], adds, only_ids)
+                ) is not None:
+                    return result
+            except Deferred:  # The full path counts it.
+                pass
+        return getattr(super(_Fast, self), name)(*args, **options)
+
+
 def _encoded_5(tokenizer: Any, twin: Twin, text: Any, pair: Any, options: dict[str, Any]) -> Any:
     if not _OPTIONS.issuperset(options):
         if options.get("sanitize_control_tokens"):
@@ -195,9 +226,9 @@ def _hook_batches() -> None:
 
     @replacing(_Batch, "__getattr__", stock)
     def get_attribute(self: Any, item: str) -> Any:
-        if item != "_encodings" or ROWS not in vars(self):
+        if item != "_encodings" or (rows := vars(self).get(ROWS)) is None:
             return stock(self, item)
-        return vars(self).setdefault(item, vars(self)[ROWS].call.encodings())
+        return vars(self).setdefault(item, rows.setting.encodings(rows.texts))
 
     def is_fast(self: Any) -> Any:
         return _rows_of(self) is not None or stock_is_fast(self)
@@ -231,3 +262,5 @@ if "_batch_encode_plus" in vars(_Fast):
     _hook_encoding_4()
 else:
     _hook_encoding_5()
+    _hook_plain_calls_5("__call__")
+    _hook_plain_calls_5("encode")

@@ -15,11 +15,15 @@ from bytefold.errors import missing_extra
 #: By fingerprint, the releases of transformers that were tested. A later one with the same
 #: fingerprint needs no entry. Before adding one, compare its methods with `calls` and `hooks`.
 KNOWN = {
-    "aef870a9f1f4": "4.57",
-    "7154b172d224": "5.0 to 5.16",
-    "e065cdafa58b": "5.17 to 5.22",
-    "515e44303731": "5.23 to 5.27",
+    "29401553a956": "4.57",
+    "00d012ab5acb": "5.0 to 5.16",
+    "112c657afc8c": "5.17 to 5.22",
+    "396e181608dc": "5.23 to 5.27",
 }
+_METHODS = (
+    *("__call__", "encode", "_get_padding_truncation_strategies", "decode"),
+    *("_encode_plus", "_batch_encode_plus", "_convert_encoding"),
+)
 _ENGINES = ("0.22.", "0.23.")
 
 
@@ -56,8 +60,7 @@ def fingerprint() -> str | None:
     """Of the code whose work the hooks take over. Comments, annotations and layout do not count."""
     try:
         fast, batch = transformers().PreTrainedTokenizerFast, transformers().BatchEncoding
-        names = ["_encode_plus", "_batch_encode_plus", "_convert_encoding", "decode"]
-        methods = [getattr(fast, name) for name in names if name in vars(fast) or name == "decode"]
+        methods = [getattr(fast, name) for name in _METHODS if hasattr(fast, name)]
         words = [word for method in [*methods, batch.__init__] for word in _words(method)]
     except (AttributeError, ImportError, OSError, SyntaxError, TypeError):
         return None

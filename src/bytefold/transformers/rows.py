@@ -6,7 +6,7 @@ import operator
 from bisect import bisect_right
 from typing import Any, SupportsIndex
 
-from bytefold.transformers.calls import Call
+from bytefold.transformers.calls import Setting, Texts
 from bytefold.transformers.model import Deferred
 
 _UNUSUAL = "an unusual question about a batch"
@@ -15,8 +15,10 @@ _UNUSUAL = "an unusual question about a batch"
 class Rows:
     """Stands in for `self` in the methods of `BatchEncoding`, and for its `_encodings`."""
 
-    def __init__(self, call: Call) -> None:
-        self.call = call
+    __slots__ = ("_columns", "_rows", "setting", "texts")
+
+    def __init__(self, setting: Setting, texts: Texts) -> None:
+        self.setting, self.texts = setting, texts
         self._columns: dict[str, list[Any]] = {}
         self._rows: dict[int, Row] = {}
 
@@ -30,9 +32,11 @@ class Rows:
 
     def column(self, name: str) -> list[Any]:
         if name not in self._columns:
-            if name == "sequence_ids" and self.call.template.stock is None:
-                raise Deferred("sequence ids without a post-processor")
-            self._columns[name] = self.call.columns((name,))[name]
+            options = self.setting.options
+            is_blurred = options.overflow if options.is_pair else options.padding
+            if name == "sequence_ids" and is_blurred and self.setting.template.stock is None:
+                raise Deferred("without a post-processor, tokenizers does not tell the texts apart")
+            self._columns[name] = self.setting.columns(self.texts, (name,))[name]
         return self._columns[name]
 
 
@@ -40,7 +44,7 @@ class Row:
     """Stands in for an `Encoding`. Whatever it raises, a real one is asked in its place."""
 
     def __init__(self, rows: Rows, number: int) -> None:
-        self._call, self._rows, self._number = rows.call, rows, number
+        self._setting, self._rows, self._number = rows.setting, rows, number
         self._ranges: dict[int, range] = {}
         self._bounds: dict[int, tuple[list[int], list[int]]] = {}
 
@@ -55,11 +59,13 @@ class Row:
     @property
     def tokens(self) -> list[str]:
         vocabulary, padding, ids = (
-            self._call.vocabulary,
-            self._call.options.padding,
+            self._setting.vocabulary,
+            self._setting.options.padding,
             self._own("input_ids"),
         )
-        added = self._call.template.spellings | ({(padding[3], padding[5])} if padding else set())
+        added = self._setting.template.spellings | (
+            {(padding[3], padding[5])} if padding else set()
+        )
         with vocabulary.replica() as replica:
             respelled = {id for id, text in added if replica.id_to_token(id) != text}
             is_added = self._own("special_tokens_mask")

@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 from weakref import WeakSet
 
 from bytefold import _core
+from bytefold.transformers.calls import Options, Setting
 from bytefold.transformers.model import Deferred, Model, state_of
 from bytefold.transformers.template import Template, template_of
 from bytefold.transformers.vocabulary import Vocabulary
@@ -16,6 +17,7 @@ T = TypeVar("T")
 
 #: The name of a stock engine's attribute that holds its twin. Copies and pickles leave it out.
 TWIN = "_bytefold_twin"
+_SETTINGS_KEPT = 64
 _twins: WeakSet[Twin] = WeakSet()
 #: Those of twins, and those that batches have kept.
 _models: WeakSet[Model] = WeakSet()
@@ -48,6 +50,7 @@ class Twin:
         self._model: _Once[Model] = _Once()
         self._vocabulary: _Once[Vocabulary] = _Once()
         self._template: _Once[Template] = _Once()
+        self._settings: dict[tuple[Any, ...], Setting] = {}
         self.deferred: Counter[str] = Counter()
         _twins.add(self)
 
@@ -56,6 +59,16 @@ class Twin:
 
     def template(self, stock: Any) -> Template:
         return self._template.value or self._template.get(_new_template, stock)
+
+    def setting(self, stock: Any, options: tuple[Any, ...]) -> Setting:
+        """For the fields of `Options`, to which the stock engine must be set."""
+        if (setting := (settings := self._settings).get(options)) is None:
+            if len(settings) >= _SETTINGS_KEPT:
+                settings.clear()
+            vocabulary, own = self.vocabulary(stock), Options(*options)
+            matcher = vocabulary.matcher(stock, own.splits_special)
+            setting = settings[options] = Setting(vocabulary, self.template(stock), matcher, own)
+        return setting
 
     def decoder(self, stock: Any) -> _core.LossyDecoder:
         vocabulary = self.vocabulary(stock)
@@ -73,6 +86,7 @@ class Twin:
             old, self._vocabulary = self._vocabulary.value, _Once()
             if old and old.decoder:
                 old.decoder.retire()
+        self._settings = {}
 
     def _new_vocabulary(self, stock: Any) -> Vocabulary:
         model = self._model.value or self._model.get(Model, stock)

@@ -9,7 +9,6 @@ from typing import Any
 
 from bytefold import _core
 from bytefold.engine.compiled import matcher_of
-from bytefold.engine.layout import Writer
 from bytefold.engine.stages import AddedToken, from_alphabet
 from bytefold.transformers.model import Deferred, Model, engine_with
 
@@ -28,8 +27,6 @@ class Vocabulary:
         #: By whether special tokens stay text: the matcher, or why there is none.
         self._matchers: dict[bool, _core.Matcher | str] = {}
         self._replicas: list[Any] = []
-        #: By what decides a call's layout.
-        self.writers: dict[object, Writer] = {}
         self.decoder = None if model.no_decoding else self._decoder(stock)
         #: An encoding spells these tokens by the text that they took.
         self.respelled = {t.id for t in self._added if t.normalized or t.lstrip or t.rstrip}

@@ -10,7 +10,6 @@ use crate::error::Patience;
 use crate::{Encoder, Interrupted, Matcher, Result, Threads, headroom};
 pub use columns::Column;
 use origins::Trim;
-pub use origins::Word;
 use sequences::Sequences;
 use serde::Deserialize;
 use std::num::NonZeroUsize;
@@ -97,7 +96,13 @@ pub struct Arrays {
 }
 
 impl Inputs<'_> {
-    pub fn run(&self, encoder: &Encoder, interrupted: Interrupted) -> Result<Arrays> {
+    /// `values` is memory to write to.
+    pub fn run(
+        &self,
+        encoder: &Encoder,
+        mut values: Vec<i64>,
+        interrupted: Interrupted,
+    ) -> Result<Arrays> {
         let (layout, patience) = (self.layout, &mut Patience::new(interrupted));
         let sequences = Sequences::of(self, encoder, interrupted)?;
         let samples = sequences.count() / if layout.takes_pairs() { 2 } else { 1 };
@@ -111,8 +116,10 @@ impl Inputs<'_> {
         }
         let width = layout.width(&rows)?;
         let sizes = layout.columns.iter().map(|column| column.size(layout, &rows, width));
-        let (mut values, mut ends) = (Vec::new(), Vec::new());
-        values.try_reserve_exact(sizes.fold(0, usize::saturating_add))?;
+        let mut ends = Vec::new();
+        values.clear();
+        let size = sizes.fold(0, usize::saturating_add);
+        values.try_reserve(size)?;
         for column in &layout.columns {
             column.write(layout, &sequences, &rows, width, patience, &mut values)?;
             ends.push(values.len());

@@ -4,6 +4,7 @@ use super::Layout;
 use super::sequences::Sequences;
 use crate::model::Kind;
 use crate::text::Text;
+use crate::words::Word;
 use crate::{CodePoints, Encoder, Result, Span, headroom};
 use serde::Deserialize;
 use std::ops::Range;
@@ -41,13 +42,7 @@ impl Origin {
     }
 }
 
-pub enum Word<'a> {
-    /// A piece of the split, and its tokens with their ranges in it.
-    Piece(&'a [Span]),
-    Added(u32),
-}
-
-/// Is given the words of one text, and appends their tokens.
+/// Is given the words of one text after another, and appends their tokens.
 pub struct Tracer<'a> {
     pub encoder: &'a Encoder,
     pub layout: &'a Layout,
@@ -57,10 +52,16 @@ pub struct Tracer<'a> {
 }
 
 impl Tracer<'_> {
+    #[inline(always)]
     pub fn add(&mut self, text: Text, word: Word) -> Result<()> {
         match word {
             Word::Added(id) => {
                 self.push(id, text.source(0..text.string.len()), Some(text.string))?
+            }
+            Word::Spelled(spans) => {
+                for span in spans {
+                    self.push(span.id, text.source(span.range.clone()), None)?;
+                }
             }
             Word::Piece(spans) => self.add_piece(text, spans)?,
         }
@@ -68,6 +69,7 @@ impl Tracer<'_> {
         Ok(())
     }
 
+    #[inline(never)]
     fn add_piece(&mut self, piece: Text, spans: &[Span]) -> Result<()> {
         let (model, bytes) = (&self.encoder.model, piece.string.as_bytes());
         if let Kind::Unigram(_) = model.kind {
@@ -99,6 +101,7 @@ impl Tracer<'_> {
     }
 
     /// A token is spelled as in the vocabulary, unless it is spelled by the text that it took.
+    #[inline(always)]
     fn push(&mut self, id: u32, source: Range<usize>, spelling: Option<&str>) -> Result<()> {
         let token = || self.encoder.token(id).unwrap_or_default();
         let is_space = |character: char| character == SPACE_LETTER || character.is_whitespace();

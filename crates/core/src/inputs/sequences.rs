@@ -62,18 +62,19 @@ impl Sequences {
     }
 
     fn with_origins(inputs: &Inputs, encoder: &Encoder, interrupted: Interrupted) -> Result<Self> {
+        let (bytes, mut all) =
+            (inputs.texts.iter().map(|text| text.len()).sum::<usize>(), Self::default());
+        if bytes < WORTH_THREADS || inputs.threads == NonZeroUsize::new(1) {
+            return all.add(inputs.texts, inputs, encoder, interrupted).map(|()| all);
+        }
         let jobs = inputs.texts.chunks(JOB).map(|texts| (texts, Mutex::<Self>::default()));
         let jobs = headroom::collect(jobs)?;
-        let bytes: usize = inputs.texts.iter().map(|text| text.len()).sum();
-        let threads = if bytes < WORTH_THREADS { NonZeroUsize::new(1) } else { inputs.threads };
-        share(&jobs, threads, interrupted, |jobs, interrupted| {
+        share(&jobs, inputs.threads, interrupted, |jobs, interrupted| {
             while let Some((_, (texts, done))) = jobs.take() {
-                let mut done = done.lock().unwrap();
-                texts.iter().try_for_each(|text| done.add(text, inputs, encoder, interrupted))?;
+                done.lock().unwrap().add(texts, inputs, encoder, interrupted)?;
             }
             Ok(())
         })?;
-        let mut all = Self::default();
         all.ends.try_reserve_exact(inputs.texts.len())?;
         for (_, done) in jobs {
             let done = done.into_inner().unwrap();
@@ -84,19 +85,29 @@ impl Sequences {
         Ok(all)
     }
 
+    /// It must be empty.
     fn add(
         &mut self,
-        text: &str,
+        texts: &[&str],
         inputs: &Inputs,
         encoder: &Encoder,
         interrupted: Interrupted,
     ) -> Result<()> {
-        let (layout, code_points) = (inputs.layout, CodePoints::new(text));
+        let expected = texts.iter().map(|text| text.len() / 3).sum();
+        self.ids.try_reserve(expected)?;
+        self.origins.try_reserve(expected)?;
+        self.ends.try_reserve(texts.len())?;
+        let (layout, code_points) = (inputs.layout, CodePoints::new(texts.first().unwrap_or(&"")));
         let mut tracer = Tracer { encoder, layout, code_points, words: 0, out: self };
-        encoder.spans_by_word(text, inputs.matcher, interrupted, |text, word| {
+        encoder.each_word(texts, inputs.matcher, interrupted, |number, text, word| {
+            if tracer.out.ends.len() < number {
+                tracer.out.ends.resize(number, tracer.out.ids.len());
+                (tracer.code_points, tracer.words) = (CodePoints::new(texts[number]), 0);
+            }
             tracer.add(text, word)
         })?;
-        headroom::push(&mut self.ends, self.ids.len())
+        self.ends.resize(texts.len(), self.ids.len());
+        Ok(())
     }
 
     /// So far, each word was taken for a text.

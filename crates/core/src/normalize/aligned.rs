@@ -14,6 +14,10 @@ pub fn apply(
     text: Text,
     patience: &mut Patience,
 ) -> Result<Option<Rewrite>> {
+    // Most texts do not change, and that is quicker to find without sources.
+    if normalizer.apply(Text { sources: None, ..text }, patience)?.is_none() {
+        return Ok(None);
+    }
     let own = Text::own_sources(text.string)?;
     let alone = Text { string: text.string, sources: Some(&own) };
     let Some(new) = normalizer.apply(alone, patience)?.map(Rewrite::finish).transpose()? else {

@@ -6,6 +6,7 @@ use crate::error::Patience;
 use crate::text::{Rewrite, Text};
 use crate::{Result, key};
 use serde::Deserialize;
+use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use unicode_normalization_alignments::char::canonical_combining_class;
@@ -43,51 +44,63 @@ impl From<Vec<Normalizer>> for ByCharacter {
 
 impl ByCharacter {
     pub fn apply(&self, text: Text, patience: &mut Patience) -> Result<Option<Rewrite>> {
-        if text.sources.is_none() {
-            let (mut out, mut rest) = (Rewrite::of(text), text.string);
-            let mut room = [0; (STRETCH + 1) * size_of::<Outcome>()];
-            while let Some((len, written)) = self.stretch(rest, &mut room)? {
-                patience.step()?;
-                if out.has_room(written) {
-                    // SAFETY: these are the outcomes of whole characters, and each was a `str`.
-                    out.string.push_str(unsafe { str::from_utf8_unchecked(&room[..written]) });
-                }
-                rest = &rest[len..];
-                if rest.is_empty() {
-                    return Ok(Some(out));
-                }
+        let (mut out, mut done) = (Rewrite::of(text), 0);
+        let mut room = [0; (STRETCH + 1) * size_of::<Outcome>()];
+        while done < text.string.len() {
+            patience.step()?;
+            let old = done..text.string.floor_char_boundary(done + STRETCH);
+            if !self.stretch(text, old.clone(), &mut room, &mut out)? {
+                return apply_all(&self.steps, text, patience);
             }
+            done = old.end;
         }
-        apply_all(&self.steps, text, patience)
+        Ok(Some(out))
     }
 
-    /// Writes what the text's start becomes, unless that is unusual. Returns both their lengths.
+    /// Writes what that range of the text becomes. It gives up if that is unusual.
     #[inline(always)]
     fn stretch(
         &self,
-        text: &str,
+        text: Text,
+        old: Range<usize>,
         room: &mut [u8; (STRETCH + 1) * size_of::<Outcome>()],
-    ) -> Result<Option<(usize, usize)>> {
-        let (text, mut all) = (&text[..text.floor_char_boundary(STRETCH)], 0);
-        if text.is_ascii() {
-            for (new, byte) in room.iter_mut().zip(text.bytes()) {
+        out: &mut Rewrite,
+    ) -> Result<bool> {
+        // SAFETY: it is given only the outcomes of whole characters, and each was a `str`.
+        let as_str = |outcomes| unsafe { str::from_utf8_unchecked(outcomes) };
+        let (string, mut all) = (&text.string[old.clone()], 0);
+        if string.is_ascii() {
+            for (new, byte) in room.iter_mut().zip(string.bytes()) {
                 *new = self.ascii[usize::from(byte)];
                 all |= *new;
             }
             if all.is_ascii() {
-                return Ok(Some((text.len(), text.len())));
+                out.put_alike(as_str(&room[..string.len()]), text, old);
+                return Ok(true);
             }
         }
-        let mut written = 0;
-        for character in text.chars() {
+        let (mut written, mut is_alike) = (0, true);
+        for character in string.chars() {
             let outcome = self.outcome(character)?;
             if outcome[15] == UNUSUAL {
-                return Ok(None);
+                return Ok(false);
             }
             room[written..][..outcome.len()].copy_from_slice(&outcome);
             written += usize::from(outcome[15]) - 1;
+            is_alike &= usize::from(outcome[15]) - 1 == character.len_utf8();
         }
-        Ok(Some((text.len(), written)))
+        let new = as_str(&room[..written]);
+        if is_alike || text.sources.is_none() {
+            out.put_alike(new, text, old);
+            return Ok(true);
+        }
+        let mut rest = new;
+        for (at, character) in string.char_indices() {
+            let (own, start) = (usize::from(self.outcome(character)?[15]) - 1, old.start + at);
+            out.put_all(&rest[..own], text, start..start + character.len_utf8());
+            rest = &rest[own..];
+        }
+        Ok(true)
     }
 
     #[inline(always)]

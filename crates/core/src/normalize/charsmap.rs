@@ -9,6 +9,7 @@ use crate::Result;
 use crate::error::Patience;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::Deserialize;
+use std::ops::Range;
 use unicode_segmentation::UnicodeSegmentation;
 
 const IS_VALUE: u32 = 1 << 31;
@@ -103,23 +104,44 @@ impl Charsmap {
             edits.replace(start..start + old.len(), new.chars(), start..start + old.len());
             Some(())
         };
-        while let Some(&byte) = string.as_bytes().get(at) {
-            let ascii_follows = string.as_bytes().get(at + 1).is_none_or(u8::is_ascii);
-            if self.is_inert(byte) && ascii_follows && byte != b'\r' {
-                at += 1;
-                continue;
-            }
-            patience.step()?;
-            // A run of flags is read from its start, so graphemes need no earlier context.
-            let grapheme = string[at..].graphemes(true).next().unwrap_or(&string[at..]);
-            if grapheme.len() >= 6 || replace(at, grapheme).is_none() {
-                for (offset, character) in grapheme.char_indices() {
-                    replace(at + offset, &grapheme[offset..offset + character.len_utf8()]);
+        while let Some(key) = self.next_key(string, at, patience)? {
+            at = boundary_before(string, at..key);
+            while at <= key {
+                patience.step()?;
+                // A run of flags is read from its start, so graphemes need no earlier context.
+                let grapheme = string[at..].graphemes(true).next().unwrap_or(&string[at..]);
+                if grapheme.len() >= 6 || replace(at, grapheme).is_none() {
+                    for (offset, character) in grapheme.char_indices() {
+                        replace(at + offset, &grapheme[offset..offset + character.len_utf8()]);
+                    }
                 }
+                at += grapheme.len();
             }
-            at += grapheme.len();
         }
         Ok(())
+    }
+
+    /// Where the first key at or after that offset starts. Before it, nothing changes.
+    #[inline(always)]
+    fn next_key(
+        &self,
+        string: &str,
+        from: usize,
+        patience: &mut Patience,
+    ) -> Result<Option<usize>> {
+        let bytes = string.as_bytes();
+        for (at, character) in string[from..].char_indices().map(|(at, c)| (from + at, c)) {
+            if !(character.is_ascii()
+                && self.is_inert(bytes[at])
+                && bytes.get(at + 1).is_none_or(u8::is_ascii))
+            {
+                patience.step()?;
+                if self.keys(&string[at..]).next().is_some() {
+                    return Ok(Some(at));
+                }
+            }
+        }
+        Ok(None)
     }
 
     #[inline]
@@ -135,6 +157,18 @@ impl Charsmap {
         let is_child = byte != 0 && unit & (IS_VALUE | 0xFF) == u32::from(byte);
         is_child.then(|| (at ^ offset(unit), unit & 1 << 8 != 0))
     }
+}
+
+/// A late start of a grapheme in that range, its end included. Its start must be one.
+fn boundary_before(string: &str, Range { start, end }: Range<usize>) -> usize {
+    // Whether a grapheme starts with one of these depends only on the character before it.
+    let is_simple = |c: char| c.is_ascii() || matches!(c, '\u{4E00}'..='\u{9FFF}');
+    let own = &string[start..string.ceil_char_boundary(end + 1)];
+    let mut pairs = own.char_indices().rev().zip(own.char_indices().rev().skip(1));
+    let found = pairs.find(|&((at, character), (before, _))| {
+        is_simple(character) && own[before..at + character.len_utf8()].graphemes(true).count() == 2
+    });
+    found.map_or(start, |((at, _), _)| start + at)
 }
 
 #[inline]

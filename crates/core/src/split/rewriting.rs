@@ -66,13 +66,13 @@ impl MarkedWords {
         patience: &mut Patience,
         out: &mut Rewrite,
     ) -> Result<Range<usize>> {
-        let (string, start, mut is_usual) =
-            (piece.string, out.string.len(), piece.sources.is_none());
+        let (string, start, mut is_usual) = (piece.string, out.string.len(), true);
         self.unusual.each_in(string, patience, |_, _| is_usual = false)?;
         let words = string.len() - string.trim_start().len()..string.trim_end().len();
         if is_usual && !words.is_empty() {
-            out.put(self.mark, piece, 0..1);
+            out.put(self.mark, piece, words.start..words.start + 1);
             self.spaces.mark(piece, words, true, out);
+            out.give_marks_to_words(start, self.mark);
         } else {
             for word in string.split_whitespace() {
                 patience.step()?;
