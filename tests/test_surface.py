@@ -17,7 +17,7 @@ import click
 import pytest
 
 import bytefold
-from bytefold import tiktoken
+from bytefold import tiktoken, transformers
 from bytefold.playground.api import Api
 from tests.support import replies
 from tests.support.command_list import COMMANDS
@@ -166,6 +166,9 @@ def settings():
     extras = project.split("[project.optional-dependencies]")[1].split("\n[")[0]
     yield from (f"bytefold[{name}]" for name in re.findall(r"^(\w+) =", extras, re.MULTILINE))
     yield f"bytefold.tiktoken: {', '.join(tiktoken.__all__)}"
+    for name in transformers.__all__:
+        yield f"bytefold.transformers.{name}{signature(getattr(transformers, name))}"
+    yield f"  status(): {', '.join(fields_of(transformers.Status))}"
 
 
 def surface():
@@ -203,7 +206,7 @@ def test_each_command_has_an_example_and_is_in_the_manual(name):
 
 def test_each_public_name_is_in_the_manual():
     listed = re.findall(r"^\| \[`(\w+)", (DOCS / "api.md").read_text("utf-8"), re.MULTILINE)
-    assert sorted(listed) == sorted([*PUBLIC, "__version__", "tiktoken"])
+    assert sorted(listed) == sorted([*PUBLIC, "__version__", "tiktoken", "transformers"])
     page = (DOCS / "python.md").read_text("utf-8")
     first_cells = " ".join(re.findall(r"^\| (`.*?) \|", page, re.MULTILINE))
     assert set(members(bytefold.Tokenizer)) - set(re.findall(r"`(\w+)", first_cells)) == set()

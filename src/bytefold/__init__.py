@@ -4,8 +4,8 @@
 >>> bytefold.load("gpt-4o").encode("De kat zat op de mat.")
 [1923, 9015, 35236, 991, 334, 2450, 13]
 
-The names in `__all__` and the `bytefold.tiktoken` drop-in are the public API. Every other module
-is private.
+The names in `__all__`, `bytefold.tiktoken` and `bytefold.transformers` are the public API. Every
+other module is private.
 """
 
 from importlib import import_module

@@ -178,7 +178,7 @@ class Stream:
 
 @final
 class LossyDecoder:
-    """Decodes as tokenizers does. Below `id_limit`, that may have tokens which the encoder lacks."""
+    """Decodes as tokenizers does, which may have more tokens below `id_limit`."""
 
     def __new__(
         cls, encoder: Encoder, json: str, unsure: Iterable[int], id_limit: int

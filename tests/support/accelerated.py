@@ -106,6 +106,15 @@ def answers(batch, asked):
     ]
 
 
+def check_same(theirs, ours, path=()):
+    """It names the innermost place where they differ."""
+    if theirs != ours and isinstance(ours, list | tuple) and isinstance(theirs, list | tuple):
+        for at, both in enumerate(zip(theirs, ours, strict=False)):
+            if isinstance(both[0], list | tuple):
+                check_same(*both, (*path, at))
+    assert ours == theirs, f"at {path}: {theirs!r:.300} became {ours!r:.300}"
+
+
 def check_call(pair, call, asked=()):
     method, args, options = call
     results = []
@@ -115,7 +124,7 @@ def check_call(pair, call, asked=()):
         more = answers(kept[0], asked) if kept and isinstance(kept[0], UserDict) else None
         engine = tok.backend_tokenizer
         results.append((result, more, engine.truncation, engine.padding, tok.deprecation_warnings))
-    assert results[1] == results[0]
+    check_same(*results)
 
 
 def check_decoding(pair, ids, prompt=0):
@@ -125,12 +134,12 @@ def check_decoding(pair, ids, prompt=0):
             theirs, ours = (
                 outcome(getattr(t, name), given, skip_special_tokens=skip) for t in pair
             )
-            assert ours == theirs
+            check_same(theirs, ours)
         steps = []
         for kind, tok in zip((StockStream, tokenizers.decoders.DecodeStream), pair, strict=True):
             stream = kind(ids=ids[:prompt], skip_special_tokens=skip)
             steps.append([outcome(stream.step, tok._tokenizer, id) for id in ids[prompt:]])
-        assert steps[1] == steps[0]
+        check_same(*steps)
 
 
 def sometimes(values, otherwise=None, one_in=3):

@@ -178,6 +178,7 @@ LAYOUTS = st.builds(
     pad_to_multiple_of=st.integers(1, 4),
     pad_id=st.sampled_from([None, 0, 9]),
     pad_type_id=st.integers(0, 3),
+    retypes_windows=st.booleans(),
     trim_offsets=st.sampled_from(["all", "inner"]),
     byte_level=st.just(True),
 )

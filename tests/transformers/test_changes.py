@@ -82,7 +82,9 @@ def test_any_pipeline_and_any_changes(file, post_processor, changes, data):
         return
     pair = stock, accelerate(wrapped(file))
     for name, value in [*changes, (None, None)]:
-        check_call(pair, data.draw(accelerated.calls(TEXT)), data.draw(accelerated.ASKED))
+        # After two templates, some answers of tokenizers depend on the order of a hash table.
+        asked = [] if "post-processors" in str(status(pair[1])) else data.draw(accelerated.ASKED)
+        check_call(pair, data.draw(accelerated.calls(TEXT)), asked)
         check_call(pair, ("__call__", [data.draw(TEXT)], {"return_offsets_mapping": True}))
         ids = st.lists(st.integers(0, len(stock) + 1) | st.integers(len(stock) - 4, len(stock)))
         check_decoding(pair, data.draw(ids), data.draw(st.integers(0, 2)))
@@ -158,7 +160,15 @@ def test_a_stream_follows_a_change():
     assert status(tok).deferred == {}
 
 
-class Reversing:
+def test_a_first_call_whose_stride_fills_a_row():
+    pair = accelerated.both(SMOL)
+    for tok in pair:
+        tok.add_tokens(["bytefold"])
+    check_call(pair, ("__call__", ["a"], {"stride": 1, "max_length": 1}))
+    assert status(pair[1]).deferred
+
+
+class InPython:
     def normalize(self, text):
         text.replace("a", "b")
 
@@ -166,7 +176,7 @@ class Reversing:
 @pytest.mark.parametrize(
     ("change", "why"),
     [
-        (attribute(None, "normalizer", normalizers.Normalizer.custom(Reversing())), "in Python"),
+        (attribute(None, "normalizer", normalizers.Normalizer.custom(InPython())), "in Python"),
         (attribute(None, "pre_tokenizer", pre_tokenizers.UnicodeScripts()), "UnicodeScripts"),
         (attribute("model", "dropout", 1.0), "at random"),
         (attribute(None, "decoder", decoders.CTC()), "No decoding: it has a CTC"),

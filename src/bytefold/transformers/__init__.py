@@ -78,8 +78,8 @@ def status(tokenizer: Any) -> Status:
         if twin := hooks.twin_of(tokenizer):
             problems = hooks.problems(tokenizer, twin)
             notes = [f"No {job}: {why}." for job, why in problems.items() if why]
-            works = (not why for why in problems.values())
-            return Status(*works, notes=notes, deferred=dict(twin.deferred))  # type: ignore[misc]
+            works = {job: not why for job, why in problems.items()}
+            return Status(**works, notes=notes, deferred=dict(twin.deferred))
         problem = "pass it to accelerate(), or call install() before it is loaded"
     return Status(False, False, False, [f"Not accelerated: {problem}."], {})
 

@@ -48,8 +48,7 @@ MARK = _Mark()
 def accelerate(tokenizer: Any) -> str | None:
     """Returns why it cannot encode, if so. It compiles now, for forked processes to inherit."""
     vars(tokenizer)[_MARK] = MARK
-    twin = twin_of(tokenizer)
-    return twin and problems(tokenizer, twin)["encoding"]  # type: ignore[return-value]
+    return problems(tokenizer, twin)["encoding"] if (twin := twin_of(tokenizer)) else None
 
 
 def twin_of(tokenizer: Any) -> Twin | None:
@@ -129,7 +128,7 @@ def _hook_plain_calls_5(name: str) -> None:
 
     @replacing(_Fast, name, stock)
     def call(self: Any, *args: Any, **options: Any) -> Any:
-        adds = options.get("add_special_tokens") if options else True
+        adds: Any = options.get("add_special_tokens") if options else True
         is_plain = len(args) == 1 >= len(options) and type(args[0]) is str and type(adds) is bool
         if is_plain and (twin := twin_of(self)) and is_stock(self):
             try:

@@ -37,9 +37,9 @@ def transformers() -> Any:
 def problem() -> str | None:
     """Why these versions are left as they are, if they are."""
     versions = transformers().__version__, import_module("tokenizers").__version__
-    if versions[0].startswith(("4.", "5.")) and versions[1].startswith(_ENGINES):
-        if fingerprint() in KNOWN:
-            return None
+    is_near = versions[0].startswith(("4.", "5.")) and versions[1].startswith(_ENGINES)
+    if is_near and fingerprint() in KNOWN:
+        return None
     return (
         f"bytefold does not know the internals of transformers {versions[0]} with tokenizers "
         f"{versions[1]}, or another library has patched them. It knows transformers "

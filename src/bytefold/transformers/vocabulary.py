@@ -36,6 +36,8 @@ class Vocabulary:
     def matcher(self, stock: Any, splits_special: bool) -> _core.Matcher:
         """`splits_special` must be the stock engine's setting."""
         if (matcher := self._matchers.get(splits_special)) is None:
+            if (cut := stock.truncation) and 0 < cut["stride"] >= cut["max_length"]:
+                raise Deferred("a stride that is as long as a row")  # The check would panic.
             try:
                 matcher = self._new_matcher(stock, splits_special)
             except Deferred as reason:
