@@ -22,15 +22,18 @@ impl<'a> Text<'a> {
 
     /// Each byte of a character comes from the whole character.
     pub fn own_sources(string: &str) -> Result<Vec<Range<usize>>> {
-        let repeated = |(at, character): (usize, char)| {
-            std::iter::repeat_n(at..at + character.len_utf8(), character.len_utf8())
-        };
         let mut sources = Vec::new();
-        sources.try_reserve_exact(string.len())?;
+        sources.try_reserve_exact(string.len() + 3)?;
         if string.is_ascii() {
             sources.extend((0..string.len()).map(|at| at..at + 1));
         } else {
-            string.char_indices().for_each(|character| sources.extend(repeated(character)));
+            // Writing four for each character takes no branch on its length.
+            for (at, character) in string.char_indices() {
+                sources.truncate(at);
+                sources
+                    .extend_from_slice(&std::array::repeat::<_, 4>(at..at + character.len_utf8()));
+            }
+            sources.truncate(string.len());
         }
         Ok(sources)
     }
@@ -119,13 +122,15 @@ impl Rewrite {
         }
     }
 
-    /// The same for several characters.
+    /// Writes `new`, whose bytes come in runs: so many for the character at that offset of `from`.
     #[inline(always)]
-    pub fn put_all(&mut self, new: &str, from: Text, range: Range<usize>) {
+    pub fn put_runs(&mut self, new: &str, from: Text, runs: impl Iterator<Item = (usize, usize)>) {
         if self.has_room(new.len()) {
             self.string.push_str(new);
-            if let Some(sources) = &mut self.sources {
-                sources.resize(self.string.len(), from.source(range));
+            if let (Some(sources), Some(all)) = (&mut self.sources, from.sources) {
+                runs.for_each(|(len, at)| {
+                    sources.extend(std::iter::repeat_n(all[at].clone(), len))
+                });
             }
         }
     }

@@ -40,7 +40,6 @@ struct Output<'a, S, F> {
     each: F,
     /// The running score, and the number of the text that it belongs to.
     score: (f32, usize),
-    ids: Vec<u32>,
     spans: Vec<Span>,
 }
 
@@ -53,12 +52,12 @@ impl Encoder {
         interrupted: Interrupted,
         each: impl FnMut(usize, Text, Word) -> Result<()>,
     ) -> Result<()> {
-        let (starts, ends, numbers, score, ids, spans) = Default::default();
+        let (starts, ends, numbers, score, spans) = Default::default();
         let text = Rewrite::of(Text { string: "", sources: Some(&[]) });
         let mut waiting = Waiting { text, starts, ends, numbers };
         self.workers.with(|Worker { bounds, memory, .. }| {
             with_best_simd!(simd => {
-                let to = &mut Output { simd, encoder: self, memory, interrupted, each, score, ids, spans };
+                let to = &mut Output { simd, encoder: self, memory, interrupted, each, score, spans };
                 for (number, text) in texts.iter().enumerate() {
                     let walk = Walk { text, matcher, with_sources: true, interrupted };
                     self.pipeline.walk(simd, walk, bounds, |part| waiting.add(number, part, to))?;
@@ -127,7 +126,6 @@ impl<S: Simd, F: FnMut(usize, Text, Word) -> Result<()>> Output<'_, S, F> {
             interrupted,
             each,
             score,
-            ids,
             spans,
         } = self;
         let model = &encoder.model;
@@ -138,12 +136,11 @@ impl<S: Simd, F: FnMut(usize, Text, Word) -> Result<()>> Output<'_, S, F> {
                 model.answer(*simd, pieces, missing, scratch, answers, *interrupted)
             })?;
         }
+        let mut found = is_cached.then(|| cache.each(pieces));
         for at in 0..pieces.count() {
             let (piece, number) = (text.slice(pieces.range(at)), number(at));
-            ids.clear();
             spans.clear();
-            if is_cached
-                && cache.write(at..at + 1, ids)?
+            if let Some(ids) = found.as_mut().and_then(Iterator::next)
                 && spell(encoder, piece.string, ids, spans)?
             {
                 each(number, piece, Word::Spelled(spans))?;

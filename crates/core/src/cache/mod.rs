@@ -128,6 +128,19 @@ impl Cache {
         }
     }
 
+    /// Each piece's ids in turn, after `resolve`.
+    #[inline(always)]
+    pub fn each(&self, pieces: Pieces) -> impl Iterator<Item = &[u32]> {
+        let (open, mut turn) = (&self.group.open[..self.group.turns], 0);
+        (0..pieces.count()).map(move |piece| {
+            if open.get(turn).is_none_or(|&open| usize::from(open) != piece) {
+                return &self.group.ids[piece..=piece];
+            }
+            turn += 1;
+            self.unusual(turn - 1).unwrap_or_default()
+        })
+    }
+
     #[inline(always)]
     fn unusual(&self, mut turn: usize) -> Option<&[u32]> {
         if let Ids { start, count: REPEATED } = self.group.found[turn] {

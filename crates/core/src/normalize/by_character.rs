@@ -79,26 +79,22 @@ impl ByCharacter {
                 return Ok(true);
             }
         }
-        let (mut written, mut is_alike) = (0, true);
-        for character in string.chars() {
+        let (mut written, mut is_alike, mut lengths) = (0, true, [0; STRETCH]);
+        for (at, character) in string.char_indices() {
             let outcome = self.outcome(character)?;
             if outcome[15] == UNUSUAL {
                 return Ok(false);
             }
+            let len = usize::from(outcome[15]) - 1;
             room[written..][..outcome.len()].copy_from_slice(&outcome);
-            written += usize::from(outcome[15]) - 1;
-            is_alike &= usize::from(outcome[15]) - 1 == character.len_utf8();
+            (written, lengths[at % STRETCH]) = (written + len, len as u8);
+            is_alike &= len == character.len_utf8();
         }
         let new = as_str(&room[..written]);
-        if is_alike || text.sources.is_none() {
+        if is_alike {
             out.put_alike(new, text, old);
-            return Ok(true);
-        }
-        let mut rest = new;
-        for (at, character) in string.char_indices() {
-            let (own, start) = (usize::from(self.outcome(character)?[15]) - 1, old.start + at);
-            out.put_all(&rest[..own], text, start..start + character.len_utf8());
-            rest = &rest[own..];
+        } else {
+            out.put_runs(new, text, lengths.into_iter().map(usize::from).zip(old));
         }
         Ok(true)
     }
