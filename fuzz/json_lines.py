@@ -14,7 +14,7 @@ def run(random, folder):
     lines = [damage.to_json(random, RECORD) for _ in range(3)]
     lines.insert(0, json.dumps(RECORD, ensure_ascii=random.random() < 0.5).encode())
     block = random.choice([b"\n", b"\r\n"]).join(lines)
-    data, offsets, done = _core.json_field(block, "text")
+    data, offsets, done = _core.json_field(block, 0, "text", ["messages"])
     texts = [data[start:end].decode() for start, end in pairwise(array("q", offsets))]
     taken = block[:done].removesuffix(b"\n").split(b"\n") if done else []
     assert texts == [json.loads(line.decode())["text"] for line in taken]

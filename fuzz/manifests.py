@@ -12,6 +12,7 @@ from fuzz.tools import damage, samples, trial
 
 DATA = Path(__file__).parents[1] / "tests" / "data"
 FORMATS = ["megatron", "llmc", "nanogpt", "npy", "parquet"]
+SAMPLES = [*FORMATS, "chats/megatron", "chats/parquet"]
 VALUES = [*FORMATS, "val", "uint32", "int32", "train-00001.bin", "train-00000.offsets", "gpt-4o"]
 
 
@@ -23,7 +24,7 @@ def run(random, folder):
 
 
 def _shards(random, folder):
-    shutil.copytree(DATA / "shards" / random.choice(FORMATS), folder, dirs_exist_ok=True)
+    shutil.copytree(DATA / "shards" / random.choice(SAMPLES), folder, dirs_exist_ok=True)
     path = folder / manifest.NAME
     if random.randrange(2):
         # With a right checksum, as if another program had written it.
@@ -42,6 +43,8 @@ def _shards(random, folder):
     json.dumps([shards.manifest, shards.verify(threads=1), repr(shards)])
     for document in [*islice(shards, 5), *([shards[-1]] if shards else [])]:
         assert document.ndim == 1
+    for at in range(min(len(shards), 2)):
+        json.dumps([shards.summary, shards.seq_lengths(at), shards.assistant_mask(at).tolist()])
 
 
 def _lock(random, folder):

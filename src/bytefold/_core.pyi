@@ -226,13 +226,22 @@ def detect_encoding(bytes: bytes) -> str:
     """The web's name for the likeliest encoding other than UTF-8, by chardetng."""
 
 def encode_joined(
-    encoder: Encoder, data: bytes, offsets: bytes, matcher: Matcher, threads: int | None
-) -> tuple[Array, Array]:
-    """Like `encode_batch`, for texts of UTF-8 that lie back to back, with int64 offsets."""
+    encoder: Encoder,
+    data: bytes,
+    offsets: bytes,
+    matcher: Matcher,
+    threads: int | None,
+    counted: Matcher | None,
+) -> tuple[tuple[Array, Array], int]:
+    """Like `encode_batch`, for texts of UTF-8 that lie back to back, with int64 offsets. It also
+    counts the tokens of `counted` in them."""
 
-def json_field(lines: bytes, name: str) -> tuple[bytes, bytes, int]:
-    """A field's texts as `encode_joined` takes them, and the bytes that were read. It stops at the
-    first line that is not an object with such a string."""
+def json_field(
+    lines: bytes, start: int, name: str, unusual_keys: Iterable[str]
+) -> tuple[bytes, bytes, int]:
+    """A field's texts as `encode_joined` takes them, and the offset at which it stopped: that of
+    the first line that is not an object with such a string, or has a list of objects under one of
+    those keys."""
 
 @disjoint_base
 class FastPath:

@@ -245,7 +245,7 @@ def make(*names):
 
 
 def listing(folder=".", **choices):
-    found = list(list_files([folder], Reading(**choices), False))
+    found = [file for _, file in list_files([folder], Reading(**choices), False)]
     files = sorted(each.path.replace(os.sep, "/") for each in found if isinstance(each, File))
     return files, {
         Path(each.path).name: each.reason for each in found if not isinstance(each, File)

@@ -26,9 +26,10 @@ from bytefold import ArrowEncoder, BytefoldWarning, InputError, Reading, Shards,
 from bytefold._util import executor
 from bytefold.documents import json_records
 from bytefold.documents.listing import File
+from bytefold.documents.options import Job
 from bytefold.documents.reader import Reader, Statistics
 from bytefold.documents.source import Gap, Records, utf8
-from bytefold.packing import inputs, layouts, manifest
+from bytefold.packing import direct, inputs, layouts, manifest, sharding
 from bytefold.tokenizer import engine_of
 from tests.support import open_models
 from tests.support.commands import run, unix_only
@@ -129,12 +130,17 @@ def test_megatron_opens_the_shards(pack, name):
 @pytest.mark.parametrize("format", FORMATS)
 def test_the_bytes_do_not_depend_on_how_the_work_is_shared(pack, format, monkeypatch, texts_in):
     monkeypatch.setattr(layouts, "_BLOCK", 50)
-    monkeypatch.setattr(layouts, "_ROW_GROUP_TOKENS", 500)
+    monkeypatch.setattr(sharding, "_GROUP_TOKENS", 500)
     options = {"format": format, "shard_size": 15_000, "validation": 0.2}
     train = pack(output="one", threads=1, **options)
     assert sorted(texts_in(train) + texts_in(Shards("one", "val"))) == sorted(TEXTS)
     pack(output="five", threads=5, **options)
     assert content_of("five") == content_of("one")
+    monkeypatch.setattr(direct, "_BYTES_A_THREAD", 0)
+    pack(output="spilled", threads=5, **options)
+    monkeypatch.setattr(direct, "is_possible", lambda _: False)
+    pack(output="two passes", **options)
+    assert content_of("spilled") == content_of("two passes") == content_of("one")
     monkeypatch.setattr(executor, "TASK_BYTES", 10**9)
     assert pack(output="whole", **options).manifest["shards"] == train.manifest["shards"]
 
@@ -143,13 +149,11 @@ def test_the_bytes_do_not_depend_on_how_the_work_is_shared(pack, format, monkeyp
 def test_shards_are_full_and_documents_stay_whole(pack, size, texts_in):
     Path("a.jsonl").write_bytes(as_lines(TEXTS[: size // 20 + 9]))
     shards = pack(shard_size=size)
-    right = [[]]
-    for length in [len(ids) + 1 for ids in shards]:
-        if right[-1] and sum(right[-1]) + length > size:
-            right.append([])
-        right[-1].append(length)
     found = [(shard["documents"], shard["tokens"]) for shard in shards.manifest["shards"]]
-    assert found == [(len(lengths), sum(lengths)) for lengths in right]
+    lengths, at = [len(ids) + 1 for ids in shards], 0
+    for number, (count, tokens) in enumerate(found):
+        assert tokens == sum(lengths[at : (at := at + count)]) >= size // 4
+        assert number >= len(found) - 2 or tokens + lengths[at] > size
     assert texts_in(shards) == TEXTS[: size // 20 + 9]
     assert texts_in([shards[-1]]) == texts_in(shards)[-1:]
     with pytest.raises(IndexError):
@@ -201,7 +205,7 @@ def test_one_large_file_is_shared(name):
     Path(name).write_bytes(FORMS[name]())
     files = list(Reader().files([name]))
     with executor.executor_for(None) as workers:
-        tasks = inputs.divide(files, Reader(), workers)
+        [tasks] = inputs.divide([files], Reader(), workers)
     assert len(tasks) == -(-files[0].size // TASK_BYTES) > 2
 
 
@@ -223,6 +227,12 @@ ODD_LINES = [
     *(b'{"text":"a","text":"b"}', b'{"te\\u0078t":"a"}', b'{"x":{"text":"a"}}', b'{"text":"a",}'),
     *(b'{"text":"\\ud800"}', b'{"text":"\\udc00"}', b'{"text":"\xff"}', b'{"text":"\t\\u0000"}'),
     *(b'{"text":"a","x":NaN}', b'{"text":"a"', b'{"text":"a"}{"text":"b"}', b' {"text":"a"}\r'),
+    *(b'{"text":"\\ud83d\\udeb2\\/\\b"}', b'{"text":"\\ud83d\\u0041"}', b'{"text":"\\u+041"}'),
+    *(b'{"text":"a\\', b'{"x":[1,\r2],"text":"a"}', b'{"x":1x,"text":"a"}', b'{"text" : "a" } '),
+    *(
+        b'{"text":"a","messages":[ {"role":"user"}]}',
+        b'{"messages":["a"],"text":"%b"}' % (b"a" * 64),
+    ),
 ]
 
 
@@ -232,7 +242,8 @@ def test_the_core_reads_what_python_reads(rows):
 
     def outcome():
         statistics, found = Statistics(), []
-        for part in Reader().parts(File("a.jsonl", len(content), content=content), statistics):
+        reader = Reader(job=Job("always"))
+        for part in reader.parts(File("a.jsonl", len(content), content=content), statistics):
             if isinstance(part, Records):
                 found += part.each()
             else:
@@ -240,9 +251,11 @@ def test_the_core_reads_what_python_reads(rows):
         return found, statistics.lines
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_core, "json_field", lambda lines, name: (b"", b"", 0))
+        patch.setattr(json_records, "_IN_PYTHON", 0)
+        in_both = outcome()
+        patch.setattr(_core, "json_field", lambda lines, start, *_: (b"", b"", start))
         in_python = outcome()
-    assert outcome() == in_python
+    assert outcome() == in_both == in_python
 
 
 def test_fields_and_columns(pack, texts_in):
@@ -478,7 +491,12 @@ def test_stored_shards_are_still_read_and_still_written(pack, format, texts_in):
     assert texts_in(stored) == ["Hello, world.", "De kat zat op de mat.", "<|endoftext|> 🚲"]
     assert texts_in(Shards(SAMPLE / format, "val")) == ["猫"]
     pack("corpus.jsonl", format=format, shard_size=16, validation=0.3, seed=18)
-    assert format == "parquet" or content_of("out") == content_of(SAMPLE / format)
+    assert stored.manifest == json.loads((SAMPLE / format / "manifest.json").read_bytes())
+    new, old = ({**content_of(folder), "manifest.json": 0} for folder in ("out", SAMPLE / format))
+    assert format == "parquet" or new == old
+    shutil.copytree(SAMPLE / format, "old")
+    with pytest.warns(BytefoldWarning, match="complete already"):
+        pack("corpus.jsonl", "old", format=format, shard_size=16, validation=0.3, seed=18)
 
 
 def resealed(data):
@@ -491,7 +509,7 @@ def resealed(data):
     [
         (lambda text: text[:200], "is damaged"),
         (lambda text: text.replace('"documents": 2', '"documents": 1'), "checksum is wrong"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer bytefold"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "newer bytefold"),
         (lambda text: text.replace('"version": 1', '"version": null'), "is damaged"),
         (lambda text: "[]", "not a manifest"),
         (lambda text: resealed(json.loads(text.replace("train-0", "../train-0"))), "damaged.*path"),
@@ -546,5 +564,5 @@ def test_the_core_checks_offsets(load, offsets):
     gpt2, ends = load("gpt2"), np.array(offsets, np.int64).tobytes()
     with pytest.raises(ValueError, match=r"UTF-8|out of range"):
         _core.encode_joined(
-            engine_of(gpt2).encoder, "aé".encode(), ends, engine_of(gpt2).plain, None
+            engine_of(gpt2).encoder, "aé".encode(), ends, engine_of(gpt2).plain, None, None
         )

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import shutil
 import socket
 import subprocess
 import sys
@@ -14,7 +15,8 @@ import pytest
 import bytefold
 from tests.support import ray_cluster
 from tests.support.commands import run
-from tests.support.corpora import COMMAND, Store, as_lines, content_of, documents
+from tests.support.corpora import COMMAND, Store, as_chats, as_lines, content_of, documents
+from tests.support.open_models import SMOL
 
 pytestmark = pytest.mark.skipif(
     sys.platform != "linux" or sys.version_info >= (3, 15),
@@ -108,8 +110,10 @@ def test_ray_data(cluster):
     script(code, cluster)
 
 
-@pytest.mark.parametrize("victim", ["worker", "node"])
-def test_pack_outlives_a_kill(cluster, victim):
+@pytest.mark.parametrize(
+    ("victim", "kind"), [("worker", "chats"), ("worker", "texts"), ("node", "texts")]
+)
+def test_pack_outlives_a_kill(cluster, hub_files, victim, kind):
     """The store holds both nodes in the middle of a task until one is killed."""
     both_wait, killed, starts = threading.Barrier(3, timeout=60), threading.Event(), []
 
@@ -120,8 +124,15 @@ def test_pack_outlives_a_kill(cluster, victim):
                 both_wait.wait()
                 killed.wait()
 
-    with Store({"/a.jsonl": as_lines(TEXTS) + b"bad\n"}) as store:
-        line = f"pack corpus {store.url}/a.jsonl -t gpt2 --format megatron --shard-size 20k"
+    content, options = as_lines(TEXTS), "-t gpt2 --format megatron"
+    if kind == "chats":
+        content = as_chats(TEXTS[:500])
+        shutil.rmtree("corpus")
+        Path("corpus").mkdir()
+        Path("corpus/0.jsonl").write_bytes(as_chats(TEXTS[500:600]))
+        options = f"-t {SMOL} --chat --weight 3 --weight 1 --shuffle --seq-len 400 --format parquet"
+    with Store({"/a.jsonl": content + b"bad\n"}) as store:
+        line = f"pack corpus {store.url}/a.jsonl {options} --shard-size 20k"
         line += " --validation 0.1 --skip-bad -o"
         command(f"{line} local")
         store.before_reply = hold
@@ -135,7 +146,7 @@ def test_pack_outlives_a_kill(cluster, victim):
         assert driver.returncode == 0
     assert len(starts) == len(set(starts)) + 1
     assert content_of("ray") == content_of("local")
-    assert len(bytefold.Shards("ray")) > 1500
+    assert len(bytefold.Shards("ray")) > (200 if kind == "chats" else 1500)
 
 
 def test_what_cannot_run_on_ray_is_refused_at_once():

@@ -14,7 +14,7 @@ import pytest
 import bytefold
 from bytefold import BytefoldWarning, InputError, SaveError, Shards
 from bytefold._util import executor
-from bytefold.packing import output, parts
+from bytefold.packing import encoding, output
 from tests.support.commands import unix_only
 from tests.support.corpora import COMMAND, TASK_BYTES, as_lines, content_of, documents
 
@@ -68,13 +68,13 @@ def stopped(pack, monkeypatch):
 @pytest.fixture
 def tasks(monkeypatch):
     """The file of each task that is tokenized."""
-    done, tokenize = [], parts.tokenize
+    done, tokenize = [], encoding.tokenize
 
     def watched(job, task, pulse):
         done.append(task[0].file.name)
         return tokenize(job, task, pulse)
 
-    monkeypatch.setattr(parts, "tokenize", watched)
+    monkeypatch.setattr(encoding, "tokenize", watched)
     return done
 
 
@@ -107,15 +107,25 @@ def test_a_real_limit_on_writing(pack):
     assert pack() == right
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_kills_at_random_points(pack, seed, request):
+@pytest.mark.parametrize(
+    ("seed", "flags", "options"),
+    [
+        (0, "", {}),
+        (
+            1,
+            "--shuffle --weight 1 --weight 3 --seq-len 64",
+            {"shuffle": True, "weights": [1, 3], "seq_len": 64},
+        ),
+    ],
+)
+def test_kills_at_random_points(pack, seed, flags, options, request):
     """The process ends with no clean-up, as it is about to open, rename or remove a file."""
-    right, chance, kills = pack("right"), random.Random(seed), 0
+    right, chance, kills = pack("right", **options), random.Random(seed), 0
     for _ in range(60 if request.config.getoption("--full") else 5):
         hook = f"""import os, sys; left = iter(range({chance.randrange(1, 110)}, -1, -1))
 sys.addaudithook(lambda _, what: ".unfinished" in str(what[:1]) and not next(left) and os._exit(9))
 """
-        command = [*COMMAND[:2], hook + COMMAND[2], *LINE.split(), "-o", "out"]
+        command = [*COMMAND[:2], hook + COMMAND[2], *LINE.split(), *flags.split(), "-o", "out"]
         status = subprocess.run(command, capture_output=True).returncode
         assert status in (0, 9)
         assert_no_half_files(right)
@@ -125,7 +135,7 @@ sys.addaudithook(lambda _, what: ".unfinished" in str(what[:1]) and not next(lef
             for path in Path("out").iterdir():
                 path.unlink()
     assert kills >= 3
-    assert pack() == right
+    assert pack(**options) == right
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
@@ -142,22 +152,34 @@ def test_a_signal(pack, signal, status):
     assert pack() == pack("right")
 
 
+def test_one_pass_writes_each_id_once_and_keeps_its_finished_shards(pack, stopped, tasks):
+    stopped("train-00002.bin", threads=1)
+    assert not list(Path("out").glob("*/*.train.ids"))
+    written, done = Path("out/train-00001.bin").stat().st_mtime_ns, len(tasks)
+    found = pack()
+    again = len(tasks) - done
+    assert Path("out/train-00001.bin").stat().st_mtime_ns == written
+    assert found == pack("right")
+    assert again < len(tasks) - done - again
+
+
 @pytest.mark.parametrize("force", [False, True])
 def test_finished_work_is_not_done_again(pack, stopped, tasks, force):
-    stopped("train-00002.bin", threads=1, force=force)
+    stopped("train-00002.bin", threads=1, force=force, shuffle=True)
     tasks.clear()
     written = Path("out/train-00000.bin").stat().st_mtime_ns
     with pytest.warns(BytefoldWarning, match="went on"):
-        pack(force=force)
+        pack(force=force, shuffle=True)
     assert (tasks, Path("out/train-00000.bin").stat().st_mtime_ns) == ([], written)
 
 
+@pytest.mark.parametrize("options", [{}, {"shuffle": True, "weights": [1, 3], "seq_len": 64}])
 @pytest.mark.parametrize("lost", ["train-00000.*", "*/*.ids", "*/*.lengths", "*/[!r]*.json"])
-def test_work_that_was_lost_is_done_again(pack, stopped, lost):
-    stopped("train-00002.bin", threads=1)
+def test_work_that_was_lost_is_done_again(pack, stopped, lost, options):
+    stopped("train-00002.bin", threads=1, **options)
     for path in Path("out").glob(lost):
         path.write_bytes(b"cut")
-    assert pack() == pack("right")
+    assert pack(**options) == pack("right", **options)
 
 
 @pytest.mark.parametrize("at", [20, "manifest.json"])
@@ -173,11 +195,13 @@ def test_a_changed_input_is_read_anew(pack, stopped, at, edit):
 
 
 def test_a_mended_record_costs_only_its_own_file(pack, tasks):
+    """In one pass, it also costs the shard that was open."""
+    options = {"paths": ["b.jsonl", "a.jsonl"], "skip_bad": False, "shuffle": True}
     with pytest.raises(InputError, match="line 161"):
-        pack(paths=["b.jsonl", "a.jsonl"], skip_bad=False, threads=1)
+        pack(threads=1, **options)
     Path("a.jsonl").write_bytes(as_lines(TEXTS))
     tasks.clear()
-    assert "skipped.jsonl" not in pack(paths=["b.jsonl", "a.jsonl"], skip_bad=False)
+    assert "skipped.jsonl" not in pack(**options)
     assert set(tasks) == {"a.jsonl"}
 
 

@@ -28,6 +28,18 @@ def as_lines(texts, field="text"):
     return "".join(f"{line}\n" for line in lines).encode()
 
 
+def chat_of(text):
+    middle = len(text) // 2
+    return [
+        {"role": "user", "content": text[:middle]},
+        {"role": "assistant", "content": text[middle:]},
+    ]
+
+
+def as_chats(texts):
+    return as_lines(map(chat_of, texts), "messages")
+
+
 def content_of(folder):
     return {path.name: path.is_file() and path.read_bytes() for path in Path(folder).iterdir()}
 

@@ -190,3 +190,25 @@ def test_what_cannot_be_reproduced_goes_to_the_stock_engine(change, why):
     check_decoding(pair, [5, 300, 300, 2])
     assert why in str(status(pair[1]))
     assert status(pair[1]).deferred
+
+
+def test_one_that_keeps_changing_is_left_to_the_stock_engine_until_it_stops():
+    pair = accelerated.both(SMOL)
+    for number in range(9):
+        for tok in pair:
+            tok.add_tokens([f"word{number}"])
+        check_call(pair, ("__call__", ["word3 word8"], {}))
+    assert status(pair[1]).deferred.keys() == {"it keeps changing between calls"}
+    for _ in range(20):
+        pair[1].add_tokens(["word3"])
+        pair[1].backend_tokenizer.decoder.use_regex = True
+        check_call(pair, ("__call__", ["word3 word8"], {}))
+    assert status(pair[1]).encoding
+
+
+def test_a_special_token_that_the_model_lists_twice():
+    vocabulary = [[text, -1.0] for text in ("<unk>", "a", "<unk>")]
+    file = {"model": {"type": "Unigram", "unk_id": 0, "vocab": vocabulary}}
+    pair = wrapped(file), accelerate(wrapped(file))
+    check_decoding(pair, [0, 1, 2])
+    assert pair[1].decode([0, 1, 2], skip_special_tokens=True) == "a"

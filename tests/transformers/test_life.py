@@ -10,6 +10,7 @@ import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import entry_points
+from unittest import mock
 
 import pytest
 import tokenizers
@@ -257,3 +258,37 @@ def test_a_long_text_with_every_character(smol, last):
     codes = [*range(0, last, last // 9000), *edges]
     text = "ascii " * 20 + "".join(chr(code) for code in codes if not 0xD800 <= code < 0xE000)
     assert smol[1].encode(text) == smol[0].encode(text)
+
+
+def test_patches_of_an_object_or_a_class_are_respected(pair):
+    tok = copy.deepcopy(pair[1])
+    tok.backend_tokenizer.enable_truncation(4)
+    tok.set_truncation_and_padding = lambda *args, **kwargs: None
+    assert len(tok(LINES[0])["input_ids"]) == 4
+    with mock.patch.object(transformers.PreTrainedTokenizerBase, "decode", return_value="mock"):
+        assert pair[1].decode([1]) == "mock"
+    refusing = mock.patch.object(tokenizers.Tokenizer, "encode_batch", side_effect=KeyError)
+    with refusing, pytest.raises(KeyError):
+        pair[1]("a")
+
+
+def test_a_subclass_with_slots_is_copied(pair):
+    tok = copy.copy(pair[1])
+    slotted = object.__new__(type("Slotted", (type(tok),), {"__slots__": ("extra",)}))
+    vars(slotted).update(vars(tok))
+    slotted.extra = 7
+    assert copy.copy(slotted).extra == 7
+
+
+def test_a_class_that_calls_its_engine_itself_is_named(pair):
+    class Direct(type(pair[0])):
+        def _batch_encode_plus(self, texts):
+            return self._tokenizer.encode_batch(texts)
+
+    tok = copy.copy(pair[1])
+    tok.__class__ = Direct
+    assert (status(tok).encoding, status(tok).decoding) == (False, True)
+
+
+def test_an_array_owns_its_memory(pair):
+    assert pair[1](LINES, padding=True, return_tensors="np")["input_ids"].flags.owndata

@@ -47,6 +47,11 @@ impl Matcher {
         self.raw.segments(text).next()?.token.map(|(range, _)| &text[range])
     }
 
+    /// How many of its tokens are in a text that has not been normalized.
+    pub fn count(&self, text: &str) -> usize {
+        self.raw.segments(text).filter(|segment| segment.token.is_some()).count()
+    }
+
     /// A quick test, for a text that no normalizer changes.
     #[inline(always)]
     pub(crate) fn is_surely_absent(&self, simd: impl Simd, text: &str) -> bool {

@@ -14,6 +14,8 @@ use std::sync::Mutex;
 pub const BETWEEN_SIGNALS: usize = 1 << 20;
 /// Int objects lie all over memory, so each is asked for this many ids before it is needed.
 const AHEAD: usize = 32;
+/// So few stay in the processor's cache, and asking for them would only take time.
+const IN_CACHE: usize = 1 << 16;
 /// Threads that really run at once would contend for the reference counts of common ids.
 pub const SHARES_INTS: bool = cfg!(not(Py_GIL_DISABLED));
 
@@ -58,6 +60,13 @@ impl Ints {
         let Some(Ok(mut ints)) = SHARES_INTS.then(|| self.0.try_lock()) else {
             return objects::list(py, ids.iter().map(|id| id.get()));
         };
+        if ints.len() <= IN_CACHE {
+            let int = |id: &I| match ints.get(id.get() as usize) {
+                Some(Some(int)) => Ok(int.bind(py).clone()),
+                _ => remember(py, &mut ints, id.get()),
+            };
+            return objects::list(py, ids.iter().map(int));
+        }
         let expect = |ints: &[Option<Py<PyAny>>], id: &I| {
             if let Some(Some(int)) = ints.get(id.get() as usize) {
                 prefetch_address(int.as_ptr());

@@ -16,10 +16,15 @@ pub fn encode_joined<'py>(
     offsets: &[u8],
     matcher: &Matcher,
     threads: Threads,
+    counted: Option<&Matcher>,
 ) -> Object<'py> {
     let texts = py.detach(|| texts(data, offsets))?;
     let batch = Batch { texts: &texts, matcher: &matcher.0, wanted: Wanted::Ids, threads };
-    ids_and_offsets(py, run(py, data.len(), |interrupted| batch.run(&encoder.core, interrupted))?)
+    let (encoded, spellings) = run(py, data.len(), |interrupted| {
+        let count = |counted: &Matcher| texts.iter().map(|text| counted.0.count(text)).sum();
+        Ok((batch.run(&encoder.core, interrupted)?, counted.map_or(0usize, count)))
+    })?;
+    (ids_and_offsets(py, encoded), spellings).to_python(py)
 }
 
 fn texts<'a>(data: &'a [u8], offsets: &[u8]) -> PyResult<Vec<&'a str>> {
@@ -37,12 +42,17 @@ fn texts<'a>(data: &'a [u8], offsets: &[u8]) -> PyResult<Vec<&'a str>> {
     )
 }
 
-/// The texts of the field `name` in the first of these JSON lines, and the bytes of those lines.
+/// The texts of the field `name` in the JSON lines from `start` on, and where it stopped.
 #[pyfunction]
-pub fn json_field<'py>(py: Python<'py>, lines: &[u8], name: &str) -> Object<'py> {
-    let found = run(py, lines.len(), |_| {
-        json_lines::field(simdutf8::basic::from_utf8(lines).unwrap_or_default(), name)
-    })?;
+pub fn json_field<'py>(
+    lines: &[u8],
+    start: usize,
+    name: &str,
+    unusual_keys: &Bound<'py, PyAny>,
+) -> Object<'py> {
+    let (py, lines) = (unusual_keys.py(), lines.get(start..).unwrap_or_default());
+    let unusual_keys: Vec<String> = objects::extract(unusual_keys)?;
+    let found = run(py, lines.len(), |_| json_lines::field(lines, name, &unusual_keys))?;
     let offsets: &[u8] = bytemuck::cast_slice(&found.offsets);
-    (found.data.as_slice(), offsets, found.read).to_python(py)
+    (found.data.as_slice(), offsets, start + found.read).to_python(py)
 }

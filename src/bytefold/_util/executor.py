@@ -37,6 +37,9 @@ _WAIT_SECONDS = 60
 
 
 class Executor(Protocol):
+    #: How many there are, if the tasks run in this process.
+    threads: int | None
+
     def map(
         self,
         work: Callable[[S, T, Pulse], R],
@@ -82,7 +85,8 @@ class _Local:
     """Threads will do, since parsing, encoding and writing all release the interpreter lock."""
 
     def __init__(self, threads: int) -> None:
-        self._threads, self._pool = threads, ThreadPoolExecutor(threads)
+        self.threads: int | None = threads
+        self._pool = ThreadPoolExecutor(threads)
         self._lock, self._is_closed = threading.Lock(), False
 
     def map(
@@ -102,7 +106,7 @@ class _Local:
             with self._lock:
                 advance(size)
             # The last tasks take over the cores of those that are done.
-            return max(self._threads // unfinished, 1)
+            return max((self.threads or 1) // unfinished, 1)
 
         def run(task: T) -> R:
             nonlocal unfinished
@@ -149,6 +153,8 @@ def _cluster(address: str) -> Iterator[Executor]:
 
 
 class _Ray:
+    threads: int | None = None
+
     def __init__(self, ray: Any) -> None:
         self._ray, self._remote = ray, ray.remote(num_cpus=1)(_on_a_worker)
         self._running: dict[Any, int] = {}

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from bytefold.render.page import Part
 
 _ARGUMENT = re.compile(r"""`([a-z_]+)=['"]?([\w.-]*)['"]?`""", re.ASCII)
-_FLAGS = {"tokenizer": "-t", "models": "-m"}
+_FLAGS = {"tokenizer": "-t", "models": "-m", "weights": "--weight"}
 _as_json = json.JSONEncoder(default=vars).encode
 
 

@@ -17,7 +17,7 @@ from bytefold.chat.reading import read
 from bytefold.chat.request import Request
 from bytefold.documents.listing import File, Skipped
 from bytefold.documents.reader import TYPED, Document, Reader, Statistics, Unreadable
-from bytefold.documents.source import Gap, Text, check_length, lines_of, utf8
+from bytefold.documents.source import Text, check_length, gap_at, lines_of, utf8
 from bytefold.errors import InputError
 
 #: The characters that tell how a file is laid out. A shorter file is parsed whole.
@@ -54,7 +54,7 @@ def read_requests(reader: Reader, file: File, statistics: Statistics) -> Iterato
     typed = file.content if file.path == TYPED else None
     for text in reader.texts(file, statistics) if typed is None else [Text([typed.decode()])]:
         try:
-            for place, value in _values(iter(text.blocks)):
+            for place, value in values_in(iter(text.blocks)):
                 place = ", ".join(filter(None, [text.place, place]))
                 try:
                     if isinstance(value, InputError):
@@ -70,11 +70,9 @@ def read_requests(reader: Reader, file: File, statistics: Statistics) -> Iterato
             statistics.add_gap(gap_at(text.place, error))
 
 
-def gap_at(place: str, error: Exception) -> Gap:
-    return Gap(f"{place}: {error}".removeprefix(": "))
-
-
-def _values(blocks: Iterator[str]) -> _Values:
+def values_in(blocks: Iterator[str], is_a_line: bool = False) -> _Values:
+    if is_a_line:
+        return iter([("", _parsed("".join(blocks), in_line=True))])
     head = _at_least(_HEAD, blocks)
     if len(head) >= _HEAD:
         *starting_lines, _ = re.split("\r\n?|\n", head, maxsplit=_LINES_TRIED)

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from bytefold._util.arguments import OneOrMorePaths
 from bytefold._util.progress import Watcher, track
 from bytefold.chat.counting import ChatCounter
-from bytefold.counting.chat_files import files_or_text, gap_at, read_requests
+from bytefold.counting.chat_files import files_or_text, read_requests
 from bytefold.documents.listing import Skipped, describe
 from bytefold.documents.options import Job, Reading
 from bytefold.documents.reader import Reader, Statistics, failures
+from bytefold.documents.source import gap_at
 from bytefold.errors import InputError, warn
 from bytefold.registry.loading import Loadable
 

@@ -7,8 +7,9 @@ import re
 from collections.abc import Iterator
 
 from bytefold._util.files import encoding_of
+from bytefold.documents import chats
 from bytefold.documents.decoding import HEAD, NotText
-from bytefold.documents.options import DEFAULT_FIELD, Job
+from bytefold.documents.options import DEFAULT_FIELD, WHOLE, Job
 from bytefold.documents.source import Parts, Source, Text
 from bytefold.errors import InputError
 
@@ -84,6 +85,8 @@ def suffix_of(path: str) -> str:
 
 def may_be_more_than_text(suffix: str, head: bytes, job: Job) -> bool:
     has_records = suffix in _JSON or (job.tables and suffix in _RECORDS)
+    if job.records == "always" and chats.starts_with_one(head):
+        return True
     return has_records or bool(_by_start(suffix, head) or _OWN_REPORT.match(head))
 
 
@@ -113,9 +116,16 @@ def recognise(source: Source, path: str, named: bool, job: Job) -> Source:
         if _signed(source) in _COMPRESSED.values():
             raise InputError("compressed twice; unpack it first")
     suffix = _by_start(suffix, source.head) or suffix
-    if source.selected is None and _has_default_field(source, suffix, job):
+    is_unasked = source.selected is None and not source.reading.raw
+    source.refuses_chats = is_unasked and job.records == "always"
+    if source.selected is None and job.records == "chats":
+        is_by_line = suffix in _JSON and chats.has_one_a_line(source.head)
+        source.selected = WHOLE if is_by_line or _signed(source) == "parquet" else None
+    elif source.selected is None and _has_default_field(source, suffix, job):
         source.selected = DEFAULT_FIELD
     source.suffix, source.format = suffix, _format(source, suffix, named)
+    if source.refuses_chats and source.format == "text" and chats.starts_with_one(source.head):
+        raise InputError(f"{chats.UNASKED}, or `raw=True` to pack its JSON as text")
     return source
 
 

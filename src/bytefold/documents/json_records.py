@@ -10,7 +10,9 @@ from collections.abc import Iterator
 from itertools import chain
 
 from bytefold import _core
+from bytefold.documents import chats
 from bytefold.documents.fields import EACH, fields_of, text_of
+from bytefold.documents.options import WHOLE
 from bytefold.documents.source import (
     LONGEST,
     RECORDS_BLOCK,
@@ -39,6 +41,8 @@ _OTHER_BYTES = re.compile(rb"\0|\r[^\n]|^\xff\xfe|^\xfe\xff")
 _NOT_UTF8 = 'is not valid UTF-8; mend it, or name the file\'s encoding, as in `encoding="cp1252"`'
 #: A fault this near the end of what has been read may be half of an escape or a word.
 _NEAR = 16
+#: After an unusual line, so many bytes are read without the core, in case more follow.
+_IN_PYTHON = 1 << 14
 
 
 def read(source: Source) -> Parts:
@@ -50,7 +54,12 @@ def read(source: Source) -> Parts:
         text = chain([first := next(rest, "")], rest)
         if _NOT_LINES.match(first):
             for each in _values(text):
-                yield from [each] if isinstance(each, Gap) else fields_of(*each, name, source.note)
+                if isinstance(each, Gap):
+                    yield each
+                elif source.refuses_chats and chats.is_one(each[1]):
+                    yield Gap(f"{each[0]}: {chats.REFUSAL}")
+                else:
+                    yield from fields_of(*each, name, source.note)
             return
         blocks = map(utf8, lines_of(text))
     for block in blocks:
@@ -112,19 +121,31 @@ def _blocks(source: Source) -> Iterator[bytes]:
 
 
 def _parse(source: Source, block: bytes, name: str) -> Parts:
-    """The core takes the lines that have nothing unusual."""
-    data, offsets, done = _core.json_field(block, name)
-    if done:
-        records = Records(data, array("q", offsets), "line", source.lines + 1)
-        source.lines += len(records.offsets) - 1
-        yield records
-    for line in block[done:].splitlines():
+    """The core takes the lines that have nothing unusual. It tries again a little after each."""
+    done, unusual_keys = 0, chats.KEYS if source.refuses_chats else ()
+    while done < len(block):
+        data, offsets, end = _core.json_field(block, done, name, unusual_keys)
+        if end > done:
+            records = Records(data, array("q", offsets), "line", source.lines + 1)
+            source.lines += len(records.offsets) - 1
+            yield records
+        done = block.find(b"\n", end + _IN_PYTHON) + 1 or len(block)
+        yield from _parse_in_python(source, block[end:done], name)
+
+
+def _parse_in_python(source: Source, block: bytes, name: str) -> Parts:
+    for line in block.splitlines():
         source.lines += 1
         try:
             if not (bare := line.decode().strip(BLANK)):
                 continue
+            if name == WHOLE:
+                yield Text([bare], f"line {source.lines}")
+                continue
             record, place = _DECODER.decode(bare), f"line {source.lines}"
-            if EACH in name:
+            if source.refuses_chats and chats.is_one(record):
+                yield Gap(chats.REFUSAL, line=source.lines)
+            elif EACH in name:
                 yield from fields_of(place, record, name, source.note)
             else:
                 yield Text([text_of(record, name, source.note)], place)

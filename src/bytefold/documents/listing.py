@@ -64,11 +64,13 @@ def reason_of(error: OSError | InputError) -> str:
     return (error.strerror or str(error)).lower() if isinstance(error, OSError) else str(error)
 
 
-def list_files(paths: list[str], reading: Reading, is_sent: bool) -> Iterator[File | Skipped]:
-    """Each file once, unread, in the order given. A folder's files come before its folders, each
+def list_files(
+    paths: list[str], reading: Reading, is_sent: bool
+) -> Iterator[tuple[int, File | Skipped]]:
+    """Each file once, unread, with its path's index. A folder's files come before its folders, each
     in the order of names. Under a URL, they are in the order of their whole paths."""
     seen = set()
-    for path in paths:
+    for number, path in enumerate(paths):
         for file in _under(path, reading, is_sent):
             if isinstance(file, File) and len(paths) > 1:
                 is_url = urls.is_url(file.path)
@@ -76,7 +78,7 @@ def list_files(paths: list[str], reading: Reading, is_sent: bool) -> Iterator[Fi
                 if key in seen:
                     file = Skipped(file.name, "given more than once", failed=False)
                 seen.add(key)
-            yield file
+            yield number, file
 
 
 def _under(path: str, reading: Reading, is_sent: bool) -> Iterable[File | Skipped]:

@@ -14,6 +14,8 @@ LONGEST_PROMPT = 20_000_000
 
 #: The field that records are read by, unless another is named.
 DEFAULT_FIELD = "text"
+#: In place of a field: all of a record, as JSON.
+WHOLE = "\0"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,8 +57,9 @@ class Reading:
 class Job(NamedTuple):
     """All that differs between the commands that read files."""
 
-    #: When JSON is read by `DEFAULT_FIELD`. With "always", JSON that lacks it is an error.
-    records: Literal["never", "if found", "always"] = "if found"
+    #: When JSON is read by `DEFAULT_FIELD`. With "always", JSON that lacks it is an error, and
+    #: so is a conversation. With "chats", each line or row of conversations is a text of JSON.
+    records: Literal["never", "if found", "always", "chats"] = "if found"
     #: Whether the same goes for the rows of CSV files and workbooks.
     tables: bool = False
     #: Whether the text goes to a vendor, so that a folder's hidden files and keys are left out.

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import json
 from array import array
 from collections.abc import Iterator
 from typing import Any
 
+from bytefold.documents import chats
 from bytefold.documents.compressed import Expansion
 from bytefold.documents.fields import EACH, fields_of
+from bytefold.documents.options import WHOLE
 from bytefold.documents.source import (
     BLOCK,
     RECORDS_BLOCK,
@@ -32,7 +35,9 @@ def read(source: Source) -> Parts:
     for number, group in list(enumerate(groups))[source.start : source.end]:
         rows = min(RECORDS_BLOCK * group.num_rows // max(group.total_byte_size, 1) + 1, _MOST_ROWS)
         for values in _batches(file, number, column, rows):
-            for part in _parts(values, column, source, row):
+            for part in (
+                _whole(values, row) if column == WHOLE else _parts(values, column, source, row)
+            ):
                 if isinstance(part, Records):
                     expansion.add(len(values), len(part.data))
                 elif isinstance(part, Text):
@@ -51,7 +56,10 @@ def opened(source: Source) -> tuple[Any, str]:
     except Exception as error:
         raise damaged("Parquet file", error) from None
     Expansion(source.size()).add(about.num_rows, size)
-    name = str(source.selected)
+    if (name := str(source.selected)) == WHOLE:
+        return file, name
+    if source.refuses_chats and any(_has_messages(field) for field in file.schema_arrow):
+        raise InputError(chats.REFUSAL)
     column = name if name in names else name.partition(".")[0].removesuffix(EACH)
     if column not in names:
         raise InputError(f"no field {name!r}; it has {quoted(names)}. Name one with `field=`")
@@ -60,10 +68,32 @@ def opened(source: Source) -> tuple[Any, str]:
 
 def _batches(file: Any, group: int, column: str, rows: int) -> Iterator[Any]:
     try:
-        for batch in file.iter_batches(rows, [group], [column], use_threads=False):
-            yield batch.column(0)
+        columns = None if column == WHOLE else [column]
+        for batch in file.iter_batches(rows, [group], columns, use_threads=False):
+            yield batch.column(0) if columns else batch
     except Exception as error:
         raise damaged("Parquet file", error) from None
+
+
+def _has_messages(field: Any) -> bool:
+    message = getattr(field.type, "value_type", None)
+    return field.name in chats.KEYS and any(f"{key}: " in str(message) for key in ("role", "from"))
+
+
+def _whole(rows: Any, first_row: int) -> Parts:
+    """An object has the keys of all in its column, with null for those that it lacks."""
+
+    def present(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: present(inner) for key, inner in value.items() if inner is not None}
+        return list(map(present, value)) if isinstance(value, list) else value
+
+    try:
+        records = rows.to_pylist()
+    except (ValueError, OverflowError) as error:
+        raise damaged("Parquet file", error) from None
+    for row, record in enumerate(records, first_row):
+        yield Text([json.dumps(present(record), default=str)], f"row {row}")
 
 
 def _parts(values: Any, column: str, source: Source, first_row: int) -> Parts:

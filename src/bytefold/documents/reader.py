@@ -13,6 +13,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
+from operator import itemgetter
 from typing import IO, NamedTuple
 
 from bytefold._text import listed
@@ -136,6 +137,10 @@ class Reader:
         ]
 
     def files(self, paths: list[str]) -> Iterator[File | Skipped]:
+        return map(itemgetter(1), self.numbered_files(paths))
+
+    def numbered_files(self, paths: list[str]) -> Iterator[tuple[int, File | Skipped]]:
+        """Each with the index of the path that led to it."""
         return list_files(paths, self.reading, self.job.is_sent)
 
     def file(self, path: str) -> File:
@@ -213,7 +218,7 @@ class Reader:
                         break
                     continue
                 has_records = True
-                for text in _unbatched(part) if isinstance(part, Records) else [part]:
+                for text in texts_of(part):
                     if text.place and text.blocks == [""]:
                         statistics.empty_records += 1
                     else:
@@ -366,9 +371,10 @@ def _sliced(source: Source, file: File, size: int) -> list[Slice]:
     ]
 
 
-def _unbatched(records: Records) -> Iterator[Text]:
-    for number, text in enumerate(records.each(), records.first):
-        yield Text([text.decode()], f"{records.unit} {number}")
+def texts_of(part: Records | Text) -> Iterable[Text]:
+    if isinstance(part, Text):
+        return [part]
+    return (Text([text.decode()], part.place_of(at)) for at, text in enumerate(part.each()))
 
 
 def _open(file: File, ahead: range) -> contextlib.AbstractContextManager[IO[bytes]]:

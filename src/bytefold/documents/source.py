@@ -44,7 +44,7 @@ class Records(NamedTuple):
     data: bytes
     #: Of each text's start, and of the last one's end.
     offsets: array[int]
-    #: "line" or "row", and the first one's number in the slice.
+    #: "line" or "row", and the first one's number in the slice. Or, for one text, all its place.
     unit: str = ""
     first: int = 0
 
@@ -56,6 +56,24 @@ class Records(NamedTuple):
     def of_encoded(texts: Iterable[bytes]) -> Records:
         encoded = list(texts)
         return Records(b"".join(encoded), array("q", accumulate(map(len, encoded), initial=0)))
+
+    @staticmethod
+    def joined(several: Sequence[Records]) -> Records:
+        """Unless there is only one, they lose their places."""
+        if len(several) == 1:
+            return several[0]
+        offsets = array("q", [0])
+        for records in several:
+            offsets.extend(map(offsets[-1].__add__, records.offsets[1:]))
+        return Records(b"".join(records.data for records in several), offsets)
+
+    def slice(self, start: int, end: int) -> Records:
+        own = self.offsets[start : end + 1]
+        offsets = array("q", map((-own[0]).__add__, own))
+        return Records(self.data[own[0] : own[-1]], offsets, self.unit, self.first + start)
+
+    def place_of(self, index: int) -> str:
+        return f"{self.unit} {self.first + index}" if self.first else self.unit
 
     def each(self) -> Iterator[bytes]:
         return map(self.data.__getitem__, map(slice, self.offsets, self.offsets[1:]))
@@ -76,6 +94,14 @@ class Gap(NamedTuple):
         return f"line {lines + self.line}{' ' if self.reason[:3] == 'is ' else ': '}{self.reason}"
 
 
+def gap_at(place: str, reason: object) -> Gap:
+    """A line keeps its number apart, since a slice does not know how many come before it."""
+    unit, _, number = place.partition(" ")
+    if unit == "line" and number.isdecimal():
+        return Gap(str(reason), line=int(number))
+    return Gap(f"{place}: {reason}".removeprefix(": "))
+
+
 Parts = Iterator[Text | Records | Gap]
 
 
@@ -94,6 +120,8 @@ class Source:
         self.selected = reading.column if reading.field is None else reading.field
         #: The slice to read, in bytes or in row groups.
         self.start, self.end = 0, cast("int | None", None)
+        #: Whether a conversation is a bad record, since nobody said how to read it.
+        self.refuses_chats = False
         self.decoder: decoding.Decoder | None = None
         #: The lines of JSON Lines that were read.
         self.lines = 0

@@ -83,7 +83,7 @@ class ArrowEncoder:
         strings = strings.cast("large_string")
         present = strings.drop_null() if strings.null_count else strings
         try:
-            batch = encode(records_of(present), engine, matcher, self._threads)
+            batch, _ = encode(records_of(present), engine, matcher, self._threads)
         except ValueError as error:
             raise InputError(str(error)) from None
         offsets = batch.offsets

@@ -18,8 +18,11 @@ BAD_RECORDS = "skipped.jsonl"
 Split = Literal["train", "val"]
 SPLITS: tuple[Split, ...] = ("train", "val")
 #: Every file that a manifest can list.
-LISTED = re.compile(r"(?:train|val)-[0-9]{5,}\.(?:bin|idx|npy|offsets|parquet)|skipped\.jsonl")
-_KIND, _VERSION = "bytefold shards", 1
+LISTED = re.compile(
+    r"(?:train|val)-[0-9]{5,}\.(?:bin|idx|npy|offsets|parquet|mask|bounds)|skipped\.jsonl"
+)
+#: Version 1 lacks the fields that have defaults here.
+_KIND, _VERSION = "bytefold shards", 2
 
 Format = Literal["megatron", "llmc", "nanogpt", "npy", "parquet"]
 #: Small enough that sums and offsets in a file fit in 64 bits.
@@ -41,6 +44,15 @@ class Settings(msgspec.Struct, frozen=True):
     field: str | None
     column: str | int | None
     encoding: str | None
+    #: If the documents are conversations, a checksum of the templates and their arguments.
+    chat: str | None = None
+    allowed_special: tuple[str, ...] = ()
+    seq_len: int | None = None
+    keep_whole: bool = False
+    pad_id: int | None = None
+    shuffle: bool = False
+    weights: tuple[float, ...] = ()
+    total_tokens: int | None = None
 
 
 class File(msgspec.Struct, frozen=True):
@@ -51,10 +63,32 @@ class File(msgspec.Struct, frozen=True):
 
 class Shard(msgspec.Struct, frozen=True):
     split: Split
+    #: Those that start in it.
     documents: _Count
+    #: With the padding.
     tokens: _Count
     #: That of the ids first.
     files: Annotated[list[File], msgspec.Meta(min_length=1)]
+    #: If they have one length. Otherwise each document is a row.
+    rows: _Count | None = None
+    padding: _Count = 0
+    assistant_tokens: _Count | None = None
+
+    @property
+    def count(self) -> int:
+        return self.documents if self.rows is None else self.rows
+
+
+class Source(msgspec.Struct, frozen=True):
+    """One of the paths that were mixed, in the training split."""
+
+    path: str
+    weight: float
+    available_tokens: int
+    #: What the shards have of it, repeats included.
+    tokens: int
+    documents: int
+    epochs: float
 
 
 class InputFile(msgspec.Struct, frozen=True):
@@ -78,8 +112,15 @@ class Manifest(msgspec.Struct, frozen=True):
     dropped_bytes: int
     inputs: list[InputFile]
     shards: list[Shard]
-    #: The list of bad records, if there were any.
+    #: The list of the records that are bad or too long, if there were any.
     skipped: File | None
+    #: The spelling of the token that parts the documents.
+    end_token: str | None = None
+    #: Of special tokens, that stayed text.
+    special_spellings: int = 0
+    too_long_documents: int = 0
+    too_long_tokens: int = 0
+    sources: list[Source] = []
 
 
 def files_of(manifest: Manifest) -> list[File]:
@@ -89,11 +130,7 @@ def files_of(manifest: Manifest) -> list[File]:
 
 def summary(manifest: Manifest) -> dict[str, Any]:
     splits = {
-        split: {
-            "documents": sum(shard.documents for shard in shards),
-            "tokens": sum(shard.tokens for shard in shards),
-            "shards": len(shards),
-        }
+        split: _totals(shards, manifest.settings)
         for split in SPLITS
         if (shards := [shard for shard in manifest.shards if shard.split == split])
     }
@@ -108,27 +145,43 @@ def summary(manifest: Manifest) -> dict[str, Any]:
         "dropped_bytes": manifest.dropped_bytes,
         "empty_records": sum(file.empty_records for file in manifest.inputs),
         "bad_records": sum(file.bad_records for file in manifest.inputs),
+        "end_token": manifest.end_token,
+        "special_spellings": manifest.special_spellings,
+        "too_long_documents": manifest.too_long_documents,
+        "too_long_tokens": manifest.too_long_tokens,
+        "sources": msgspec.to_builtins(manifest.sources),
         "splits": splits,
     }
 
 
-def as_data(manifest: Manifest) -> dict[str, Any]:
+def _totals(shards: list[Shard], settings: Settings) -> dict[str, int]:
+    names = ["documents", "tokens"]
+    names += ["rows", "padding"] if settings.seq_len else []
+    names += ["assistant_tokens"] if settings.chat else []
+    totals = {name: sum(getattr(shard, name) or 0 for shard in shards) for name in names}
+    return totals | {"shards": len(shards)}
+
+
+def as_file(manifest: Manifest) -> bytes:
     data = {"kind": _KIND, "version": _VERSION, **msgspec.to_builtins(manifest)}
-    return data | {"checksum": _checksum(data)}
+    compact = json.dumps(data | {"checksum": _checksum(data)})
+    # With `indent`, json would take longer than encoding a corpus of small files does.
+    return msgspec.json.format(compact.encode(), indent=1) + b"\n"
 
 
-def read(folder: Path) -> Manifest:
+def read(folder: Path) -> tuple[Manifest, bytes]:
+    """With the file's content."""
     path = folder / NAME
     cure = "get a new copy, or pack again with `force=True`"
     try:
-        data = json.loads(path.read_bytes())
+        data = json.loads(content := path.read_bytes())
         if not isinstance(data, dict) or data.get("kind") != _KIND:
             raise InputError(f"{path} is not a manifest of shards; {cure}")
         if data["version"] > _VERSION:
             raise InputError(f"{path} was written by a newer bytefold; upgrade to read it")
         if data.pop("checksum") != _checksum(data):
             raise ValueError("its checksum is wrong")
-        return msgspec.convert(data, Manifest)
+        return msgspec.convert(data, Manifest), content
     except InputError:
         raise
     except FileNotFoundError:

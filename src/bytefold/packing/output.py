@@ -24,7 +24,8 @@ _LOCK = "lock"
 #: Every other name that a run makes in there: checkpoints, parts, claims, and half-written files.
 _WORK_NAME = re.compile(
     r"(?:(?:run|[0-9a-f]{32}|(?:train|val)-[0-9]{5,})\.json"
-    r"|[0-9a-f]{32}\.(?:bad|(?:train|val)\.(?:ids|lengths))"
+    r"|[0-9a-f]{32}\.(?:bad|(?:train|val)\.(?:ids|lengths|mask))"
+    r"|(?:train|val)\.spans|[0-9]+\.(?:bucket|waiting)"
     rf"|(?:{re.escape(manifest.NAME)}|{manifest.LISTED.pattern})\.claim"
     r"|.+\.[0-9a-f]{16}\.partial)"
 )
@@ -37,7 +38,7 @@ class NewFile:
     closed = False
 
     def __init__(self, file: BinaryIO, name: str, is_read_again: bool) -> None:
-        self._file, self._name, self._is_read_again = file, name, is_read_again
+        self._file, self._name, self.is_read_again = file, name, is_read_again
         self._hash, self._size, self._sent = xxh3_128(), 0, 0
 
     def write(self, data: Any) -> None:
@@ -46,9 +47,20 @@ class NewFile:
         if sys.platform == "linux" and self._size - self._sent >= _WRITE_BEHIND:
             # This starts the disk on new bytes, so that the wait at the end is short, and frees the
             # memory of those that are written. Unfinished work is read again, so it keeps that.
-            start = self._sent if self._is_read_again else 0
+            start = self._sent if self.is_read_again else 0
             os.posix_fadvise(self._file.fileno(), start, 0, os.POSIX_FADV_DONTNEED)
             self._sent = self._size
+
+    def rewrite_start(self, data: bytes) -> None:
+        """As the last change. The checksum then needs the whole file again."""
+        self._file.seek(0)
+        self._file.write(data)
+        self._file.flush()
+        self._hash.reset()
+        with Path(self._file.name).open("rb", buffering=0) as file:
+            memory = memoryview(bytearray(1 << 18))
+            while size := file.readinto(memory):
+                self._hash.update(memory[:size])
 
     def described(self) -> manifest.File:
         return manifest.File(self._name, self._size, self._hash.hexdigest())
@@ -132,6 +144,7 @@ class Output:
             raise SaveError(f"cannot write to {self.folder}: {error.strerror}") from None
         try:
             self.clear_work("*.partial")
+            self.clear_work("*.waiting")
             yield
         except OSError as error:
             raise SaveError(
@@ -163,3 +176,8 @@ def _same(one: Path, other: Path) -> bool:
         return one.samefile(other)
     except OSError:
         return False
+
+
+def may_be_own(path: str) -> bool:
+    """A quick test of a file, before `Output.owns`."""
+    return _WORK in path or _is_own_name(os.path.basename(path))  # noqa: PTH119

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import json
+from collections.abc import Iterable, Mapping
 from typing import Any, get_args
 
-from bytefold._util.arguments import check_int, check_seed
+from bytefold._util.arguments import check_float, check_int, check_optional_int, check_seed
 from bytefold.documents.options import Reading
-from bytefold.errors import InputError, did_you_mean, missing_extra
-from bytefold.packing.manifest import Format, Settings
+from bytefold.engine.compiled import AllowedSpecial
+from bytefold.errors import InputError, WrongType, bad_argument, did_you_mean, missing_extra
+from bytefold.packing.manifest import Format, Settings, combined
 from bytefold.tokenizer import Tokenizer, engine_of
 
 #: In the order of preference. Chat models also have tokens that end a turn, which will not do.
@@ -25,14 +28,23 @@ MOST_TOKENS = 2**31 - 1
 
 def choose(
     tokenizer: Tokenizer,
+    reading: Reading,
+    *,
     format: Format,
     end_token: str | int | None,
     add_special_tokens: bool,
+    allowed_special: AllowedSpecial,
     id_width: int | None,
     shard_size: int,
     validation: float,
     seed: int,
-    reading: Reading,
+    chat: bool,
+    template_arguments: dict[str, Any],
+    seq_len: int | None,
+    keep_whole: bool,
+    shuffle: bool,
+    weights: tuple[float, ...],
+    total_tokens: int | None,
 ) -> Settings:
     if format not in get_args(Format):
         raise InputError(f"{format!r} is not one of the formats {', '.join(get_args(Format))}")
@@ -46,7 +58,21 @@ def choose(
         raise InputError(f"a shard for llmc holds at most {MOST_TOKENS:,} tokens")
     if not 0 <= validation < 1:
         raise InputError(f"the validation share is {validation}; give one below 1, such as 0.001")
+    if chat and add_special_tokens:
+        raise InputError("a chat template adds its own tokens; leave out `add_special_tokens=True`")
+    if template_arguments and not chat:
+        raise InputError("`template_arguments=` is for conversations; pass `chat=True` too")
+    seq_len = check_optional_int("seq_len", seq_len, 1, MOST_TOKENS)
+    if keep_whole and not seq_len:
+        raise InputError("`keep_whole=True` is for rows of one length; pass `seq_len=` too")
+    if seq_len and seq_len > shard_size:
+        raise InputError(f"a shard of {shard_size:,} tokens holds no row; raise `shard_size=`")
+    if total_tokens is not None and not weights:
+        raise InputError("`total_tokens=` is the size of a mixture; pass `weights=` too")
+    if chat and end_token == "auto":  # The template ends each turn.
+        end_token = None
     before, after = ids_around(tokenizer, end_token, add_special_tokens, leads=format == "llmc")
+    allowed = allowed_special if isinstance(allowed_special, str) else frozenset(allowed_special)
     return Settings(
         tokenizer.fingerprint,
         format,
@@ -59,7 +85,52 @@ def choose(
         reading.field,
         reading.column,
         reading.encoding,
+        _templates(tokenizer, template_arguments) if chat else None,
+        tuple(sorted(engine_of(tokenizer).check_allowed(allowed))),
+        seq_len,
+        bool(seq_len and (keep_whole or chat)),
+        _pad_id(tokenizer, before + after) if seq_len else None,
+        bool(shuffle),
+        weights,
+        check_optional_int("total_tokens", total_tokens, 1),
     )
+
+
+def checked_weights(weights: Iterable[float] | None, paths: int) -> tuple[float, ...]:
+    if weights is None:
+        return ()
+    if isinstance(weights, str | Mapping) or not isinstance(weights, Iterable):
+        raise bad_argument("weights", "must be a list, with a number for each path", WrongType)
+    checked = tuple(check_float("a weight", weight, 0, 1e15) for weight in weights)
+    if len(checked) != paths:
+        raise InputError(f"there are {len(checked)} weights for {paths} paths; give one for each")
+    if not any(checked):
+        raise InputError("all weights are 0; give a source its share")
+    return checked
+
+
+def end_token_of(tokenizer: Tokenizer, settings: Settings) -> str | None:
+    """The spelling of the id that parts two documents."""
+    ids = settings.before[:1] if settings.format == "llmc" else settings.after[-1:]
+    if not ids:
+        return None
+    added = engine_of(tokenizer).added_by_id.get(ids[0])
+    return added.text if added else tokenizer.id_to_token(ids[0])
+
+
+def _templates(tokenizer: Tokenizer, arguments: dict[str, Any]) -> str:
+    """The fingerprint does not cover them."""
+    from bytefold.chat.encoding import ChatEncoder
+
+    ChatEncoder(tokenizer, template_arguments=arguments)
+    config = engine_of(tokenizer).config
+    decisive = [config["chat_templates"], config.get("roles"), arguments]
+    return combined([json.dumps(decisive, sort_keys=True, default=str)])
+
+
+def _pad_id(tokenizer: Tokenizer, around: tuple[int, ...]) -> int:
+    known = (tokenizer.pad_id, *around[-1:], tokenizer.eos_id)
+    return next((id for id in known if id is not None), 0)
 
 
 def ids_around(

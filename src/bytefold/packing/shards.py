@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import operator
 import os
 from bisect import bisect_right
@@ -17,7 +18,7 @@ from xxhash import xxh3_128
 from bytefold._util import executor
 from bytefold._util.progress import Watcher, track
 from bytefold.errors import InputError
-from bytefold.packing import layouts, manifest, parts
+from bytefold.packing import manifest, reading
 from bytefold.packing.output import Output, size_of
 
 #: An index can hold any number, and a Parquet file any column, type or codec.
@@ -35,7 +36,8 @@ _DAMAGE = (
 class Shards:
     """The documents of one split, "train" or "val", by their index.
 
-    A document is its own ids, without the end token or any other that was put around it.
+    A document is its own ids, without the end token or any other that was put around it. If the
+    folder has rows of one length, it gives those instead, whole.
     """
 
     #: What `pack` warned of, if it returned this.
@@ -45,14 +47,15 @@ class Shards:
         if split not in manifest.SPLITS:
             raise InputError(f"the splits are 'train' and 'val', not {split!r}")
         self._folder = Path(folder)
-        self._manifest = manifest.read(self._folder)
+        self._manifest, self._content = manifest.read(self._folder)
         self._shards = [shard for shard in self._manifest.shards if shard.split == split]
-        self._starts = [0, *accumulate(shard.documents for shard in self._shards)]
+        self._starts = [0, *accumulate(shard.count for shard in self._shards)]
 
     @property
     def manifest(self) -> dict[str, Any]:
         """The content of manifest.json."""
-        return manifest.as_data(self._manifest)
+        data: dict[str, Any] = json.loads(self._content)
+        return data
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -63,18 +66,34 @@ class Shards:
         return self._starts[-1]
 
     def __getitem__(self, index: SupportsIndex) -> NDArray[np.uint32]:
+        return self._bare(self._read(index, "ids", np.uint32))
+
+    def assistant_mask(self, index: SupportsIndex) -> NDArray[np.uint8]:
+        """For each id of `self[index]`, 1 if the assistant writes it."""
+        if not self._manifest.settings.chat:
+            raise InputError(f"{self._folder} has no masks; pack conversations with `chat=True`")
+        return self._bare(self._read(index, "mask", np.uint8))
+
+    def seq_lengths(self, index: SupportsIndex) -> list[int]:
+        """The length of each document, or piece of one, in `self[index]`. Padding follows them."""
+        if not self._manifest.settings.seq_len:
+            return [len(self[index])]
+        return list(map(int, self._read(index, "seq_lengths", np.int64)))
+
+    def _read(self, index: SupportsIndex, what: str, type: Any) -> NDArray[Any]:
         if not -len(self) <= operator.index(index) < len(self):
-            raise IndexError(f"there is no document {index} among {len(self):,}")
+            raise IndexError(f"there is no {self._noun} {index} among {len(self):,}")
         number, settings = operator.index(index) % len(self), self._manifest.settings
         at = bisect_right(self._starts, number) - 1
-        shard, type = self._shards[at], parts.stored_type(settings)
+        shard, kind = (
+            self._shards[at],
+            reading.Parquet if settings.format == "parquet" else reading.Flat,
+        )
         try:
             if any(size_of(self._folder / file.path) != file.bytes for file in shard.files):
                 raise ValueError("it is missing, or has the wrong size")
-            with np.errstate(over="raise"):
-                ids = layouts.document(
-                    settings.format, type, self._folder, shard, number - self._starts[at]
-                )
+            row = kind(settings, self._folder, shard, number - self._starts[at])
+            return np.array(getattr(row, what)(), type)
         except InputError:
             raise
         except _DAMAGE as error:
@@ -82,7 +101,16 @@ class Shards:
                 f"{self._folder / shard.files[0].path} is damaged ({error!s:.200}); "
                 "`bytefold pack --verify` checks the whole folder"
             ) from None
-        return np.array(ids[len(settings.before) : len(ids) - len(settings.after)], np.uint32)
+
+    def _bare(self, row: NDArray[Any]) -> NDArray[Any]:
+        settings = self._manifest.settings
+        return (
+            row if settings.seq_len else row[len(settings.before) : len(row) - len(settings.after)]
+        )
+
+    @property
+    def _noun(self) -> str:
+        return "row" if self._manifest.settings.seq_len else "document"
 
     def __iter__(self) -> Iterator[NDArray[np.uint32]]:
         return map(self.__getitem__, range(len(self)))
@@ -104,7 +132,7 @@ class Shards:
         ]
 
     def __repr__(self) -> str:
-        return f"<Shards in {str(self._folder)!r}, {len(self)} documents>"
+        return f"<Shards in {str(self._folder)!r}, {len(self)} {self._noun}s>"
 
 
 def _fault(folder: Path, listed: manifest.File, pulse: executor.Pulse) -> str | None:

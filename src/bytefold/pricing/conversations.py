@@ -8,11 +8,12 @@ from dataclasses import replace
 
 from bytefold._text import plural
 from bytefold._util.progress import Watcher
-from bytefold.counting.chat_files import gap_at, read_requests
+from bytefold.counting.chat_files import read_requests
 from bytefold.counting.counters import Counter
 from bytefold.documents.listing import File, Skipped, describe
 from bytefold.documents.options import Job, Reading
 from bytefold.documents.reader import Reader, Statistics
+from bytefold.documents.source import gap_at
 from bytefold.errors import BytefoldError, InputError
 from bytefold.pricing.ranking import Candidates
 from bytefold.pricing.surveying import Surveyor, script_of

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
+import numpy as np
+
 from bytefold.transformers import internals
 from bytefold.transformers.calls import Setting, Texts
 from bytefold.transformers.model import Deferred
@@ -15,6 +17,7 @@ from bytefold.transformers.twin import Twin
 
 #: The attribute in which a batch keeps its `Rows`, until it has the objects of tokenizers.
 ROWS = "_bytefold_rows"
+OWN_STEPS = "its class has its own steps for encoding"
 
 _BatchEncoding = internals.transformers().BatchEncoding
 _Fast = internals.transformers().PreTrainedTokenizerFast
@@ -23,15 +26,25 @@ _NO_TRUNCATION = import_module(
     "transformers.tokenization_utils_base"
 ).TruncationStrategy.DO_NOT_TRUNCATE
 #: Their work is taken over, so a class that has its own must run them.
-_bypassed = operator.attrgetter(
-    "_convert_encoding", "set_truncation_and_padding", "_eventual_warn_about_too_long_sequence"
+_BYPASSED = (
+    "_convert_encoding",
+    "set_truncation_and_padding",
+    "_eventual_warn_about_too_long_sequence",
 )
+_bypassed = operator.attrgetter(*_BYPASSED)
 _STOCK_METHODS = _bypassed(_Fast)
+_STOCK_BATCH = import_module("tokenizers").Tokenizer.encode_batch
 
 
 def class_problem(tokenizer: Any) -> str | None:
-    if _bypassed(type(tokenizer)) != _STOCK_METHODS or "encode_batch" in vars(tokenizer._tokenizer):
-        return "its class has its own steps for encoding"
+    engine = tokenizer._tokenizer
+    if (
+        _bypassed(type(tokenizer)) != _STOCK_METHODS
+        or not vars(tokenizer).keys().isdisjoint(_BYPASSED)
+        or type(engine).encode_batch is not _STOCK_BATCH
+        or "encode_batch" in vars(engine)
+    ):
+        return OWN_STEPS
     return None
 
 
@@ -119,9 +132,10 @@ def encode(
         if overflow:
             data["overflow_to_sample_mapping"] = data.pop("overflow_to_sample_mapping")
     batch = _batch(data, setting, texts)
-    if return_tensors is None or (is_block and return_tensors == "np" and not return_length):
+    if is_block and return_tensors == "np":  # The core's arrays share one block of memory.
+        data |= {name: np.array(values) for name, values in data.items()}
         return batch
-    return batch.convert_to_tensors(return_tensors)
+    return batch if return_tensors is None else batch.convert_to_tensors(return_tensors)
 
 
 def encode_plain(

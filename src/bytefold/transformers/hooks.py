@@ -66,6 +66,8 @@ def problems(tokenizer: Any, twin: Twin) -> dict[str, str | None]:
     except Deferred as reason:
         return dict.fromkeys(("encoding", "offsets", "decoding"), str(reason))
     encoding, model = batches.class_problem(tokenizer), vocabulary.model
+    if _calls_its_engine(type(tokenizer)):
+        encoding = batches.OWN_STEPS
     try:
         twin.template(stock)
         vocabulary.matcher(stock, stock.encode_special_tokens)
@@ -78,6 +80,13 @@ def problems(tokenizer: Any, twin: Twin) -> dict[str, str | None]:
     }
 
 
+def _calls_its_engine(kind: type) -> bool:
+    """Whether a subclass goes past the hooks, as that of LayoutLMv2 does."""
+    subclasses = kind.__mro__[: kind.__mro__.index(_Fast)]
+    codes = (getattr(each, "__code__", None) for own in subclasses for each in vars(own).values())
+    return any("encode_batch" in code.co_names for code in codes if code)
+
+
 def _hook_loading() -> None:
     stock = _Fast.from_pretrained.__func__
 
@@ -87,9 +96,15 @@ def _hook_loading() -> None:
             accelerate(tokenizer)
         return tokenizer
 
-    def set_state(self: Any, state: dict[str, Any]) -> None:
+    def set_state(self: Any, state: Any) -> None:
         """A copy's engine may be used before the copy itself is, as by a `DecodeStream`."""
-        getattr(super(_Fast, self), "__setstate__", vars(self).update)(state)
+        if inherited := getattr(super(_Fast, self), "__setstate__", None):
+            inherited(state)
+        else:
+            own, slots = state if isinstance(state, tuple) else (state, {})
+            vars(self).update(own or {})
+            for name, value in slots.items():
+                setattr(self, name, value)
         twin_of(self)
 
     _Fast.from_pretrained = classmethod(functools.wraps(stock)(from_pretrained))
@@ -113,7 +128,8 @@ def _hook_encoding_5() -> None:
 
 def _hook_plain_calls_5(name: str) -> None:
     stock, only_ids = getattr(_Fast, name), name == "encode"
-    bypassed = attrgetter("_encode_plus", "_get_padding_truncation_strategies")
+    names = "_encode_plus", "_get_padding_truncation_strategies", "_switch_to_input_mode"
+    bypassed = attrgetter(*names[:2])
     stock_methods = bypassed(_Fast)
 
     def is_stock(tokenizer: Any) -> bool:
@@ -122,7 +138,7 @@ def _hook_plain_calls_5(name: str) -> None:
             bypassed(kind) == stock_methods
             and getattr(super(_Fast, kind), name) is stock
             and not hasattr(kind, "_switch_to_input_mode")
-            and "_encode_plus" not in vars(tokenizer)
+            and vars(tokenizer).keys().isdisjoint(names)
             and not batches.class_problem(tokenizer)
         )
 
@@ -212,7 +228,9 @@ def _hook_decoding() -> None:
     def decode(self: Any, token_ids: Any, *args: Any, **options: Any) -> Any:
         """The stock method looks at each id in Python, only to copy a list."""
         inherited = super(_Fast, self).decode
-        is_stock = inherited.__func__ is stock and type(self)._decode is stock_inner
+        is_stock = (
+            getattr(inherited, "__func__", None) is stock and type(self)._decode is stock_inner
+        )
         if is_stock and len(args) <= 1 and twin_of(self) and _core.are_plain_ids(token_ids):
             return self._decode(token_ids, *args, **options)
         return inherited(token_ids, *args, **options)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import copy
 import hashlib
 import json
+from collections import Counter
 from functools import partial
 from importlib import import_module
 from typing import Any
-from weakref import WeakValueDictionary
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import regex
 
@@ -22,6 +23,7 @@ from bytefold.formats.tokenizer_json import components, reader
 _LOOKS_AROUND = regex.compile(r"\\[bBAZzG]|\(\?<?[=!]|(?<![\[\\]|\\[pP]\{)\^|(?<!\\)\$")
 #: Copies of a tokenizer share one engine, and so its caches.
 _engines: WeakValueDictionary[str, Engine] = WeakValueDictionary()
+_repeats: WeakKeyDictionary[Engine, dict[bytes, list[int]]] = WeakKeyDictionary()
 
 
 class Deferred(Exception):
@@ -70,8 +72,26 @@ class Model:
             raise Deferred(f"bytefold does not have {part}") from None
         self.no_offsets = _offsets_problem(stock.model, self.engine)
 
+    def ids_of(self, text: str) -> list[int]:
+        """A Unigram model may list a token several times."""
+        if self.engine.model == "Unigram" and (ids := _repeated(self.engine).get(text.encode())):
+            return ids
+        return [] if (id := self.stock_model.token_to_id(text)) is None else [id]
+
     def keep_stock_model(self) -> None:
         self.stock_model = copy.deepcopy(self.stock_model)
+
+
+def _repeated(engine: Engine) -> dict[bytes, list[int]]:
+    if (repeated := _repeats.get(engine)) is None:
+        tokens, repeated = engine.encoder.tokens(), {}
+        if len(set(tokens.values())) < len(tokens):
+            counts = Counter(tokens.values())
+            for id, token in tokens.items():
+                if counts[token] > 1:
+                    repeated.setdefault(token, []).append(id)
+        _repeats[engine] = repeated
+    return repeated
 
 
 def _compiled(model: bytes, steps: dict[str, Any]) -> Engine:

@@ -18,6 +18,9 @@ T = TypeVar("T")
 #: The name of a stock engine's attribute that holds its twin. Copies and pickles leave it out.
 TWIN = "_bytefold_twin"
 _SETTINGS_KEPT = 64
+#: Following a change takes as long as hundreds of short calls. After so many changes between calls,
+#: the stock engine does the work until so many calls have passed without one.
+_CHANGES_FOLLOWED, _QUIET_CALLS = 4, 16
 _twins: WeakSet[Twin] = WeakSet()
 #: Those of twins, and those that batches have kept.
 _models: WeakSet[Model] = WeakSet()
@@ -51,10 +54,16 @@ class Twin:
         self._vocabulary: _Once[Vocabulary] = _Once()
         self._template: _Once[Template] = _Once()
         self._settings: dict[tuple[Any, ...], Setting] = {}
+        self._changes = self._calls_to_wait = 0
         self.deferred: Counter[str] = Counter()
         _twins.add(self)
 
     def vocabulary(self, stock: Any) -> Vocabulary:
+        if self._calls_to_wait > 0:
+            self._calls_to_wait -= 1
+            if not self._calls_to_wait:
+                self._changes = 0
+            raise Deferred("it keeps changing between calls")
         return self._vocabulary.value or self._vocabulary.get(self._new_vocabulary, stock)
 
     def template(self, stock: Any) -> Template:
@@ -86,6 +95,10 @@ class Twin:
             old, self._vocabulary = self._vocabulary.value, _Once()
             if old and old.decoder:
                 old.decoder.retire()
+            if old:
+                self._changes += 1
+            if self._changes > _CHANGES_FOLLOWED:
+                self._calls_to_wait = _QUIET_CALLS
         self._settings = {}
 
     def _new_vocabulary(self, stock: Any) -> Vocabulary:

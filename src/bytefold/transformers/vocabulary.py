@@ -13,6 +13,8 @@ from bytefold.engine.stages import AddedToken, from_alphabet
 from bytefold.transformers.model import Deferred, Model, engine_with
 
 _FLAGS = ("special", "normalized", "lstrip", "rstrip", "single_word")
+#: This module is imported before the hooks replace it.
+_stock_decode = import_module("tokenizers").Tokenizer.decode
 
 
 class Vocabulary:
@@ -92,7 +94,7 @@ class Vocabulary:
             return _windows(stock, pair) == _windows(replica, pair)
 
     def _decoder(self, stock: Any) -> _core.LossyDecoder:
-        engine, decode = self.engine, type(stock).decode.__wrapped__
+        engine, decode = self.engine, _stock_decode
         spelled = {token.id: stock.id_to_token(token.id) for token in self._added}
         special, unsure = [], []
         for id, text in spelled.items():
@@ -100,6 +102,9 @@ class Vocabulary:
                 unsure.append(id)
             elif not decode(stock, [id], True):
                 special.append(id)
+        # tokenizers skips a special token by its spelling, which another id may have too.
+        twins = (id for token in self._added for id in self.model.ids_of(token.text))
+        special += [id for id in twins if id not in spelled and not decode(stock, [id], True)]
         rules = engine.decode_rules(spelled, special)
         return _core.LossyDecoder(engine.encoder, rules, unsure, stock.get_vocab_size(False))
 

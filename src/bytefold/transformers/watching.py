@@ -60,13 +60,15 @@ def _watch_engine(engine: Any, name: str, part: str) -> None:
 
     @replacing(engine, name, stock)
     def change(self: Any, *args: Any, **kwargs: Any) -> Any:
-        twin = vars(self).get(TWIN)
-        if twin and trains:
+        if not (twin := vars(self).get(TWIN)):
+            return stock(self, *args, **kwargs)
+        if trains:
             before_a_model_changes()
+        added = self.get_added_tokens_decoder() if part == "added_tokens" else None
         try:
             return stock(self, *args, **kwargs)
         finally:
-            if twin:
+            if added is None or added != self.get_added_tokens_decoder():
                 twin.forget(part)
 
 
@@ -75,7 +77,10 @@ def _watch_component(component: Any, name: str, part: str) -> None:
 
     @replacing(component, name, stock)
     def change(self: Any, key: Any, value: Any) -> None:
-        if part == "model":
+        is_option = isinstance(key, str) and isinstance(value, bool | str)
+        is_same = is_option and getattr(self, key, None) == value
+        if part == "model" and not is_same:
             before_a_model_changes()
         stock(self, key, value)
-        forget_everywhere(part)
+        if not is_same:
+            forget_everywhere(part)

@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+import contextlib
+import json
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -8,12 +10,18 @@ import bytefold
 from bytefold._text import escape_controls, plural
 from bytefold.cli import inputs, options
 from bytefold.cli import output as terminal
-from bytefold.documents.options import Reading
 
 if TYPE_CHECKING:
     from bytefold.packing.manifest import Format
 
 _FOR_VERIFY = ("paths", "output", "verify", "threads", "ray", "as_json")
+
+
+def _json_object(_context: object, _option: object, given: str | None) -> object:
+    with contextlib.suppress(ValueError, RecursionError):
+        if isinstance(value := json.loads(options.text("{}" if given is None else given)), dict):
+            return value
+    raise click.BadParameter('It must be a JSON object, such as {"enable_thinking": false}.')
 
 
 @click.command()
@@ -41,6 +49,32 @@ _FOR_VERIFY = ("paths", "output", "verify", "threads", "ray", "as_json")
     help="What parts documents: a special token, an id, or none.  [default: the tokenizer's own]",
 )
 @options.add_special_tokens
+@options.allowed_special
+@click.option("--chat", is_flag=True, help="Read conversations, and store the assistant's mask.")
+@click.option(
+    "--template-arguments",
+    callback=_json_object,
+    metavar="JSON",
+    help="Further variables of the chat template, as an object.",
+)
+@click.option("--seq-len", type=options.QUANTITY, help="Make rows of this many tokens.")
+@click.option(
+    "--keep-whole", is_flag=True, help="Fit whole texts into the rows, as conversations are."
+)
+@click.option("--shuffle", is_flag=True, help="Put the documents in a random order.")
+@click.option(
+    "--weight",
+    "weights",
+    type=options.SHARE,
+    metavar="W",
+    multiple=True,
+    help="A source's share of the tokens: one for each of PATHS.",
+)
+@click.option(
+    "--total-tokens",
+    type=options.QUANTITY,
+    help="The size of the mixture.  [default: what the sources have together]",
+)
 @click.option(
     "--id-width",
     type=click.Choice([16, 32]),
@@ -52,7 +86,7 @@ _FOR_VERIFY = ("paths", "output", "verify", "threads", "ray", "as_json")
     default=0.0,
     help="Set this share of the documents aside, as in 0.001.",
 )
-@options.seed("For --validation.")
+@options.seed("For --validation, --shuffle and --weight.")
 @click.option("--skip-bad", is_flag=True, help="List bad records in skipped.jsonl, and go on.")
 @click.option("--verify", is_flag=True, help="Check a folder of shards against its manifest.")
 @inputs.reading
@@ -66,19 +100,12 @@ def pack(
     pattern: str | None,
     output: str | None,
     format: Format | None,
-    shard_size: int,
-    end_token: str,
-    add_special_tokens: bool,
-    id_width: int | None,
-    validation: float,
-    seed: int,
-    skip_bad: bool,
+    weights: tuple[float, ...],
     verify: bool,
-    reading: Reading,
     threads: int | None,
     ray: str | None,
-    force: bool,
     as_json: bool,
+    **choices: Any,
 ) -> None:
     """Tokenize a corpus into the shards that trainers read.
 
@@ -88,6 +115,7 @@ def pack(
     \b
     Examples:
       bytefold pack corpus/ -t gpt2 --format llmc --validation 0.001 -o shards/
+      bytefold pack chats.jsonl -t model/ --chat --seq-len 4096 --format parquet -o sft/
       bytefold pack --verify shards/
     """
     if verify:
@@ -105,18 +133,11 @@ def pack(
         bytefold.load(name, pattern=pattern),
         output,
         format=format,
-        shard_size=shard_size,
-        end_token=end_token,
-        add_special_tokens=add_special_tokens,
-        id_width=id_width,
-        validation=validation,
-        seed=seed,
-        skip_bad=skip_bad,
-        force=force,
-        reading=reading,
+        weights=weights or None,
         threads=threads,
         ray=ray,
         progress=terminal.wants_bars(),
+        **choices,
     )
     summary, notes = shards.summary, list(map(terminal.with_flags, shards.notes))
     terminal.note(*notes)
@@ -146,5 +167,16 @@ def _print(
         return
     print(f"{escape_controls(output)}: {data['format']}, {data['dtype']}{verdict}")
     for split, counts in data["splits"].items():
-        amounts = (plural(count, noun[:-1]) for noun, count in counts.items())
-        print(f"{split}: {', '.join(amounts)}")
+        print(f"{split}: {', '.join(_amount(name, counts) for name in counts)}")
+    for source in data["sources"]:
+        amounts = f"{plural(source['tokens'], 'token')}, {source['epochs']:.3g} epochs"
+        print(f"from {escape_controls(source['path'])}: {amounts}")
+    if data["end_token"] is not None:
+        print(f"end token: {escape_controls(data['end_token'])}")
+
+
+def _amount(name: str, counts: dict[str, int]) -> str:
+    if name not in ("padding", "assistant_tokens"):
+        return plural(counts[name], name[:-1])
+    what = "of padding" if name == "padding" else "of the assistant's"
+    return f"{plural(counts[name], 'token')} {what} ({counts[name] / max(counts['tokens'], 1):.1%})"
