@@ -2,9 +2,10 @@
 
     python benchmarks/pack.py corpus.jsonl
 
-The corpus has a field `text`, and is repeated up to each size. Every contestant is a process of its
-own that may use all cores, and must find as many tokens as `pack`. Peers that are not installed
-are left out. It needs Linux or macOS, and twice the largest size in free disk.
+The corpus has a field `text`. It should have 1 GB that does not repeat; only the stage "memory"
+repeats it. Every contestant is a process of its own that may use all cores, and must find as many
+tokens as `pack`. Peers that are not installed are left out. It needs Linux or macOS, and 20 GB of
+free disk.
 """
 
 import argparse
@@ -49,10 +50,10 @@ def in_a_process(function, *arguments, python=sys.executable):
     return run(python, __file__, "--call", function.__name__, *arguments)
 
 
-def pack(path, name, tries=1):
-    output, runs = path.parent / "shards", []
+def pack(path, name, tries=1, *more, folder=None):
+    output, runs = (folder or path.parent) / "shards", []
     for _ in range(tries):
-        options = "-t", name, "--format", "megatron", "-o", output, "--json"
+        options = "-t", name, "--format", "megatron", "-o", output, "--json", *more
         runs.append(run(sys.executable, "-m", "bytefold", "pack", path, *options))
         shutil.rmtree(output)
     return min(runs, key=lambda each: each.seconds)
@@ -79,10 +80,32 @@ def in_memory(path, name):
 
     tokenizer, texts, times = bytefold.load(name), list(texts_in(path)), []
     for _ in range(3):
-        began = time.perf_counter(), time.process_time()
+        began = time.perf_counter()
         tokens = len(tokenizer.encode_batch(texts).ids)
-        times.append((time.perf_counter() - began[0], time.process_time() - began[1]))
-    return {"tokens": tokens + len(texts), "seconds": min(times)[0], "cpu_seconds": min(times)[1]}
+        times.append(time.perf_counter() - began)
+    return {"tokens": tokens + len(texts), "first": times[0], "best": min(times)}
+
+
+def gigatoken_files(path, folder):
+    """It adds no end tokens and writes no index, and neither is held against it."""
+    import awkward
+    import gigatoken
+    import numpy as np
+
+    tokenizer = gigatoken.Tokenizer(str(Path(folder, "tokenizer.json")))
+    began = time.perf_counter()
+    rows = tokenizer.encode_files(gigatoken.JsonlFileSource([path], field="text"))
+    with Path(folder, "gigatoken.bin").open("wb") as file:
+        file.write(ids := np.asarray(awkward.flatten(rows)))
+        file.flush()
+        os.fsync(file.fileno())
+    return {"tokens": len(ids) + len(rows), "seconds": time.perf_counter() - began}
+
+
+def saved(name, folder):
+    import bytefold
+
+    bytefold.load(name).save(Path(folder, "tokenizer.json"))
 
 
 def other_forms(path, name):
@@ -155,24 +178,21 @@ def memory(done):
 
 
 def speed(given, folder):
-    size = given.size * MB
-    path = repeated(given.corpus, folder / "speed.jsonl", size)
-    ours, best = pack(path, given.tokenizer, 3), in_a_process(in_memory, path, given.tokenizer)
-    row("encode_batch, in memory", size, best._replace(seconds=best.printed["seconds"]), ours)
-    share = f"{best.printed['seconds'] / ours.seconds:.0%} of encode_batch, {memory(ours)}"
-    row(f"pack, {given.size} MB of JSON Lines", size, ours, more=share)
-    # Where other work shares the machine, this ratio is the steadier one.
-    print(f"  by CPU time, {best.printed['cpu_seconds'] / ours.cpu_seconds:.0%} of encode_batch")
-
-    per_core = size / ours.cpu_seconds
-    ids = ours.printed["tokens"] * (2 if ours.printed["dtype"] == "uint16" else 4) / size
-    seconds, traffic = 10**13 / (100 * 32 * per_core), 10 * (1 + 3 * ids)
-    print(
-        f"  {per_core / MB:.0f} MB of input a CPU second; {ids:.2f} bytes of ids a byte of input\n"
-        f"  10 TB on 100 nodes of 32 cores: {seconds:.0f} s of computing; {traffic:.0f} TB to move,"
-        f" which is {traffic * 1000 / 100 / 60:.0f} min at 100 GB/s"
-        f" and {traffic * 1000 / 10 / 60:.0f} min at 10 GB/s"
-    )
+    path, size = given.corpus, given.corpus.stat().st_size
+    ours = pack(path, given.tokenizer, 3, folder=folder)
+    row(f"pack, {size // MB} MB of JSON Lines", size, ours, more=memory(ours))
+    print(f"  {size / ours.cpu_seconds / MB:.0f} MB of input a CPU second")
+    batches = [in_a_process(in_memory, path, given.tokenizer) for _ in range(2)]
+    for title, call in (("its first call", "first"), ("the same text again", "best")):
+        seconds = min(each.printed[call] for each in batches)
+        share = f"pack has {seconds / ours.seconds:.0%} of its speed"
+        row(f"encode_batch, {title}", size, batches[0]._replace(seconds=seconds), ours, share)
+    if find_spec("gigatoken"):
+        in_a_process(saved, given.tokenizer, folder)
+        tries = [in_a_process(gigatoken_files, path, folder) for _ in range(2)]
+        done = min(tries, key=lambda each: each.printed["seconds"])
+        done = done._replace(seconds=done.printed["seconds"])
+        row("gigatoken's encode_files, and a write", size, done, ours, memory(done))
 
 
 def peers(given, folder):
@@ -198,21 +218,34 @@ def peers(given, folder):
             row(title, size, done, ours, f"pack is {done.seconds / ours.seconds:.1f} times as fast")
 
 
-def large(given, folder):
-    size = given.large_size * MB
-    done = pack(repeated(given.corpus, folder / "large.jsonl", size), given.tokenizer)
-    row(f"pack, {given.large_size} MB of JSON Lines", size, done, more=memory(done))
+def peaks(given, folder):
+    for size in given.sizes:
+        path = repeated(given.corpus, folder / "large.jsonl", size * MB)
+        for more in ([], ["--shuffle"]):
+            done = pack(path, given.tokenizer, 1, *more)
+            row(" ".join([f"pack, {size} MB", *more]), size * MB, done, more=memory(done))
+
+
+def small_files(given, folder):
+    (files := folder / "files").mkdir()
+    starts = (
+        text[at : at + 1000] for text in texts_in(given.corpus) for at in range(0, len(text), 9000)
+    )
+    for number, text in enumerate(itertools.islice(starts, 100_000)):
+        (files / f"{number}.txt").write_text(text, "utf-8")
+    count = sys.executable, "-m", "bytefold", "count", files, "-t", given.tokenizer, "--json"
+    counted, packed = min(run(*count).seconds for _ in range(2)), pack(files, given.tokenizer, 2)
+    print(f"100,000 small files: count {counted:.1f} s, pack {packed.seconds:.1f} s")
 
 
 def main():
-    stages = {stage.__name__: stage for stage in (speed, peers, large)}
+    stages = {"speed": speed, "peers": peers, "memory": peaks, "files": small_files}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("-t", "--tokenizer", default="o200k_base", help="one of tiktoken's")
     parser.add_argument("--only", choices=stages, action="append")
-    parser.add_argument("--size", type=int, default=500, help="in MB")
     parser.add_argument("--peer-size", type=int, default=200)
-    parser.add_argument("--large-size", type=int, default=5000)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[500, 5000], help="in MB")
     parser.add_argument("--datatrove", metavar="PYTHON", help="an interpreter that has datatrove")
     parser.add_argument("--folder", help="for the files; it should be on a disk")
     given = parser.parse_args()

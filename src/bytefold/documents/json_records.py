@@ -14,6 +14,7 @@ from bytefold.documents import chats
 from bytefold.documents.fields import EACH, fields_of, text_of
 from bytefold.documents.options import WHOLE
 from bytefold.documents.source import (
+    BLOCK,
     LONGEST,
     RECORDS_BLOCK,
     Gap,
@@ -112,12 +113,19 @@ def _blocks(source: Source) -> Iterator[bytes]:
         if source.start:
             file.readline(source.end - source.start + 1)
         head, left = b"", source.end - file.tell()
-    while left > 0 and (block := head or file.read(int(min(RECORDS_BLOCK, left)))):
-        if not block.endswith(b"\n"):
-            block += (rest := file.readline(LONGEST + 1))
-            check_length(len(rest), "line")
-        head, left = b"", left - len(block)
-        yield block
+    held, size = [head], len(head)
+    # Blocks end where a line does, so the last may need some bytes beyond the slice.
+    while left > 0 and (chunk := file.read(int(min(RECORDS_BLOCK, max(left - size, BLOCK))))):
+        end = chunk.rfind(b"\n") + 1
+        if size + len(chunk) >= left:
+            end = chunk.find(b"\n", max(int(left) - size - 1, 0)) + 1 or end
+        if end:
+            yield b"".join([*held, memoryview(chunk)[:end]])
+            held, size, left = [], 0, left - size - end
+        held.append(chunk[end:])
+        check_length(size := size + len(held[-1]), "line")
+    if left > 0 and size:
+        yield b"".join(held)
 
 
 def _parse(source: Source, block: bytes, name: str) -> Parts:

@@ -27,7 +27,7 @@ from bytefold.packing.sharding import Key, stem_of
 from bytefold.packing.spans import PADDING, Spans
 
 #: Ids wait in memory for their turn, up to this many bytes a thread. The rest wait on the disk.
-_BYTES_A_THREAD = 80 << 20
+_BYTES_A_THREAD = 64 << 20
 
 
 #: In memory, or in a file.

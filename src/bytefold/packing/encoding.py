@@ -83,6 +83,8 @@ class _Encoder:
         for found in documents:
             if isinstance(found, Records):
                 packed.documents += len(found.offsets) - 1
+                if len(found.data) >= RECORDS_BLOCK // 2:
+                    self.flush_texts()  # Joining would copy it.
                 self._texts.append(found)
                 self._bytes += len(found.data) + 8 * len(found.offsets)
                 # A text that is left out needs its place, which a batch of several would lose.
