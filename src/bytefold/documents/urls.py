@@ -46,7 +46,7 @@ def name_of(path: str) -> str:
 def stored_name(path: str) -> str:
     """The same on every system, and valid text."""
     name = name_of(path) if is_url(path) else path.replace(os.sep, "/")
-    return os.fsencode(name).decode(errors="backslashreplace")
+    return name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")
 
 
 def find(url: str) -> Remote | dict[str, Remote]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import threading
 from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,7 @@ from xxhash import xxh3_64_intdigest
 
 from bytefold import _core
 from bytefold._util.executor import Pulse
+from bytefold.documents import urls
 from bytefold.documents.reader import Slice
 from bytefold.documents.source import RECORDS_BLOCK, Gap, Records, Text, gap_at, utf8
 from bytefold.engine.cutting import Cutter
@@ -32,6 +34,10 @@ _DECISIVE = 1 << 16
 #: So many conversations are encoded together.
 _GROUP = 128
 _REMARKS_KEPT = 50
+#: Files of fewer bytes are read by one thread at a time. Handing the interpreter's lock back and
+#: forth at each call to the system would take longer than the reading.
+_SMALL = 4096
+_reading_small_files = threading.Lock()
 
 
 class _Stop(Exception):
@@ -45,8 +51,11 @@ def tokenize(job: Job, task: list[Slice], pulse: Pulse) -> Part:
     with contextlib.suppress(_Stop):
         with contextlib.ExitStack() as files:
             encoder = _Encoder(job, part, files, pulse)
-            for each in task:
-                encoder.add(each)
+            is_small = sum(it.size for it in task) < _SMALL * len(task) and len(task) > 1
+            is_remote = urls.is_url(task[0].file.path)
+            with _reading_small_files if is_small and not is_remote else contextlib.nullcontext():
+                for each in task:
+                    encoder.add(each)
             encoder.flush_texts()
         job.output.save(part.name, part)
         if job.direct:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, pairwise
@@ -60,10 +61,18 @@ def find(
 
 def check_unchanged(paths: Sequence[str], reader: Reader, files: list[File]) -> None:
     """A file that was replaced during the run may have given parts of both versions."""
-    now = set(reader.files(list(paths)))
+    remote = set(reader.files(list(filter(urls.is_url, paths))))
     for file in files:
-        if file not in now:
+        if not (file in remote if urls.is_url(file.path) else _is_unchanged(file)):
             raise InputError(f"{file.name}: it changed while it was read; run the command again")
+
+
+def _is_unchanged(file: File) -> bool:
+    try:
+        about = os.stat(file.path)  # noqa: PTH116 (a Path for each is slow)
+    except OSError:
+        return False
+    return (about.st_size, about.st_mtime_ns) == (file.size, file.stamp)
 
 
 def divide(

@@ -164,8 +164,8 @@ def _totals(shards: list[Shard], settings: Settings) -> dict[str, int]:
 
 def as_file(manifest: Manifest) -> bytes:
     data = {"kind": _KIND, "version": _VERSION, **msgspec.to_builtins(manifest)}
-    compact = json.dumps(data | {"checksum": _checksum(data)})
     # With `indent`, json would take longer than encoding a corpus of small files does.
+    compact = json.dumps(data | {"checksum": _checksum(data)})
     return msgspec.json.format(compact.encode(), indent=1) + b"\n"
 
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -63,6 +62,7 @@ def path_of(output: Output, part: str, *kind: str) -> Path:
     return output.work / ".".join([part, *kind])
 
 
+@cache
 def keep_memory() -> None:
     """Once glibc has seen this much freed, it keeps the blocks' memory, which saves page faults."""
     bytes(15 * RECORDS_BLOCK)
@@ -123,7 +123,9 @@ class Job:
 
     def name_of(self, task: list[Slice]) -> str:
         """A file that changes gives its parts new names, so the old ones are never used."""
-        return combined([json.dumps([task, self.reader.reading.raw])])
+        return combined(
+            [repr([(*file, *rest) for file, *rest in task]), str(self.reader.reading.raw)]
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
