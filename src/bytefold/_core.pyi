@@ -6,6 +6,8 @@ from typing import Any, Literal, SupportsIndex, final
 
 from typing_extensions import Self, disjoint_base
 
+from bytefold.training.bpe import Rules
+
 __all__ = [
     "MAX_ID",
     "VERSION",
@@ -290,13 +292,10 @@ class BpeTrainer:
 
     def __new__(
         cls,
-        word_counts: WordCounts,
+        corpora: Sequence[WordCounts],
+        parallel: Sequence[WordCounts],
         encoder: Encoder,
-        tokens: Sequence[bytes | None],
-        taken: Sequence[bytes],
-        min_count: int,
-        longest: int,
-        in_characters: bool,
+        rules: Rules,
     ) -> BpeTrainer: ...
     def learn(self, most: int) -> list[tuple[int, int]]: ...
 

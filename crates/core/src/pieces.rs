@@ -59,11 +59,11 @@ impl Answers {
     const KEPT: usize = 1 << 16;
 
     #[inline(always)]
-    pub fn reset(&mut self, pieces: Pieces) {
+    pub fn reset(&mut self, pieces: usize) {
         self.ids.clear();
         self.ids.shrink_to(Self::KEPT);
-        if self.ranges.len() < pieces.count() {
-            self.ranges.resize(pieces.count(), 0..0);
+        if self.ranges.len() < pieces {
+            self.ranges.resize(pieces, 0..0);
         }
     }
 

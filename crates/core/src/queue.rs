@@ -3,7 +3,7 @@
 
 use crate::cache::segments::Found;
 use crate::error::stop_if;
-use crate::model::bpe::{Bpe, Fragments};
+use crate::model::bpe::{Bpe, Fragments, Room};
 use crate::model::{Kind, Model, unigram::Running};
 use crate::pieces::{GROUP, Pieces};
 use crate::simd::Simd;
@@ -218,6 +218,11 @@ impl<S: Simd> Output<'_, S> {
             return running.look_up();
         }
         let Self { simd, model, memory: Memory { cache, scratch, .. }, interrupted, .. } = self;
+        if let Some(bpe) = model.with_superwords() {
+            let room = Room { cache, scratch: &mut scratch.bpe, phrases: &mut scratch.phrases };
+            bpe.answer_phrases(*simd, &model.vocabulary, pieces, room, *interrupted)?;
+            return Ok(0..0);
+        }
         cache.resolve(pieces, |missing, answers| {
             model.answer(*simd, pieces, missing, scratch, answers, *interrupted)
         })?;
@@ -231,9 +236,12 @@ impl<S: Simd> Output<'_, S> {
         these: Range<usize>,
         missing: &mut Range<usize>,
     ) -> Result<()> {
-        let (simd, known) = (self.simd, self.ids.len());
+        let (simd, model, known) = (self.simd, self.model, self.ids.len());
         match self.running(pieces) {
             Some(running) => running.write(simd, these, missing)?,
+            None if model.with_superwords().is_some() => {
+                headroom::extend(self.ids, self.memory.scratch.phrases.ids(these))?
+            }
             None => _ = self.memory.cache.write(these, self.ids)?,
         }
         let new = &self.ids[known..];

@@ -49,6 +49,18 @@ impl WordCounts {
     }
 }
 
+#[derive(FromPyObject)]
+struct Rules<'py> {
+    #[pyo3(from_py_with = objects::extract)]
+    tokens: Vec<Option<Bound<'py, PyBytes>>>,
+    #[pyo3(from_py_with = objects::extract)]
+    taken: Vec<Bound<'py, PyBytes>>,
+    min_count: u64,
+    longest: usize,
+    in_characters: bool,
+    prefix: Bound<'py, PyBytes>,
+}
+
 #[pyclass(module = "bytefold._core")]
 pub struct BpeTrainer(train::BpeTrainer);
 
@@ -56,23 +68,23 @@ pub struct BpeTrainer(train::BpeTrainer);
 impl BpeTrainer {
     #[new]
     fn new(
-        word_counts: &Bound<WordCounts>,
+        py: Python,
+        corpora: Vec<PyRef<WordCounts>>,
+        parallel: Vec<PyRef<WordCounts>>,
         encoder: &Encoder,
-        #[pyo3(from_py_with = objects::extract)] tokens: Vec<Option<Bound<PyBytes>>>,
-        #[pyo3(from_py_with = objects::extract)] taken: Vec<Bound<PyBytes>>,
-        min_count: u64,
-        longest: usize,
-        in_characters: bool,
+        rules: Rules,
     ) -> PyResult<Self> {
+        let Rules { tokens, taken, min_count, longest, in_characters, prefix } = rules;
         let copied = tokens.iter().flatten().chain(&taken);
         headroom::ensure(copied.map(|token| 96 + token.as_bytes().len()).sum()).map_err(raise)?;
         let owned = |token: &Bound<PyBytes>| token.as_bytes().to_vec();
         let tokens = tokens.iter().map(|token| token.as_ref().map(owned)).collect();
-        let taken = taken.iter().map(owned).collect();
-        let rules = train::Rules { tokens, taken, min_count, longest, in_characters };
-        let (py, word_counts) = (word_counts.py(), &word_counts.try_borrow()?.0);
+        let (taken, prefix) = (taken.iter().map(owned).collect(), owned(&prefix));
+        let rules = train::Rules { tokens, taken, min_count, longest, in_characters, prefix };
+        let [corpora, parallel] =
+            [&corpora, &parallel].map(|all| Vec::from_iter(all.iter().map(|counts| &counts.0)));
         run(py, LONG, |interrupted| {
-            train::BpeTrainer::new(word_counts, &encoder.core, rules, interrupted)
+            train::BpeTrainer::new(&corpora, &parallel, &encoder.core, rules, interrupted)
         })
         .map(Self)
     }

@@ -34,6 +34,8 @@ NAMED = {
     "tekken": _like_o200k(r"\p{N}", ""),
     # bytefold's own. A word keeps its marks, zero-width joiners and inner apostrophes.
     "multilingual": rf"{_PREFIX}{_WORD}|\p{{N}}{{1,3}}|{_SYMBOLS}[\r\n]*|{_LINES}",
+    # bytefold's own, for tokens that span words.
+    "phrases": r"\p{N}{1,3}|[^\p{N}\r\n]+[\r\n]*|[\r\n]+",
 }
 
 #: Every spelling that is known to split exactly as a grammar does.
@@ -70,9 +72,8 @@ O200K_IN_LLAMA_CPP = _like_o200k(r"\p{N}{1,3}", f"{_ASCII_CONTRACTION}?", *_ASCI
 DEEPSEEK_IN_LLAMA_CPP = (*DEEPSEEK[:2], DEEPSEEK[2].replace(r"\p{S}", r"[^\P{S}~]"))
 
 #: How the named patterns split digits: "single", or in threes from the "left".
-DIGITS = dict.fromkeys(("cl100k", "o200k", "llama3", "multilingual"), "left") | dict.fromkeys(
-    ("qwen", "tekken"), "single"
-)
+DIGITS = dict.fromkeys(("cl100k", "o200k", "llama3", "multilingual", "phrases"), "left")
+DIGITS |= dict.fromkeys(("qwen", "tekken"), "single")
 
 #: At the end of a regex, this makes each character that it leaves a piece of its own.
 CATCH_ALL = r"|[\s\S]"

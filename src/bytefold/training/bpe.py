@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from bytefold import _core
 from bytefold._util.progress import Watcher, track
 from bytefold.engine.compiler import compile_spec
 from bytefold.engine.spec import Bpe, ScoredBpe, Spec
-from bytefold.training.recipe import LONGEST, Recipe
+from bytefold.training.recipe import Recipe
 from bytefold.training.word_counts import Counted
 
 _MERGES_PER_REPORT = 1000
@@ -27,6 +28,8 @@ class Rules(NamedTuple):
     #: The most bytes that a token may have, or the most characters.
     longest: int
     in_characters: bool
+    #: What a token starts with if it continues a piece. It counts for no length.
+    prefix: bytes = b""
 
 
 def next_id(spec: Spec) -> int:
@@ -42,8 +45,9 @@ def rules_for(spec: Spec, recipe: Recipe, unit: int = 1) -> Rules:
         list(map(own.get, range(next_id(spec)))),
         [*spec.tokens.values(), *map(str.encode, specials)],
         recipe.min_count * unit,
-        recipe.max_token_length or LONGEST,
+        recipe.longest,
         in_characters=not spec.byte_level,
+        prefix=_prefix(spec),
     )
 
 
@@ -51,8 +55,24 @@ def learn(
     spec: Spec, recipe: Recipe, counted: Counted, most: int | None, progress: Watcher = False
 ) -> list[Pair]:
     """The next `most` merges, or as many as there are."""
-    rules = rules_for(spec, recipe, counted.unit)
-    trainer = _core.BpeTrainer(counted.counts, compile_spec(spec).encoder, *rules)
+    return learn_in(spec, recipe, [counted], [], most, progress)
+
+
+def learn_in(
+    spec: Spec,
+    recipe: Recipe,
+    corpora: Sequence[Counted],
+    parallel: Sequence[Counted],
+    most: int | None,
+    progress: Watcher = False,
+) -> list[Pair]:
+    """Each merge is chosen in the corpus whose text in `parallel` then has the most tokens."""
+    trainer = _core.BpeTrainer(
+        [each.counts for each in corpora],
+        [each.counts for each in parallel],
+        compile_spec(spec).encoder,
+        rules_for(spec, recipe, corpora[0].unit),
+    )
     room = _core.MAX_ID - next_id(spec) - len(recipe.specials)
     wanted = room if most is None else min(most, room)
     merges: list[Pair] = []
@@ -74,14 +94,18 @@ def with_tokens(spec: Spec, new: list[bytes]) -> Spec:
 
 
 def with_merges(spec: Spec, merges: list[Pair]) -> Spec:
-    first, tokens = next_id(spec), dict(spec.tokens)
+    first, tokens, prefix = next_id(spec), dict(spec.tokens), _prefix(spec)
     for id, (left, right) in enumerate(merges, first):
-        tokens[id] = tokens[left] + tokens[right]
+        tokens[id] = tokens[left] + tokens[right].removeprefix(prefix)
     spec = with_tokens(spec, [tokens[first + number] for number in range(len(merges))])
     if not isinstance(spec.model, Bpe):
         return spec
     listed = [[*pair, id] for id, pair in enumerate(merges, first)]
     return replace(spec, model=replace(spec.model, merges=spec.model.merges + listed))
+
+
+def _prefix(spec: Spec) -> bytes:
+    return spec.model.prefix.encode() if isinstance(spec.model, Bpe) else b""
 
 
 def why_no_more(recipe: Recipe) -> str:

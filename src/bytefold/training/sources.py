@@ -74,6 +74,13 @@ class Corpus:
         self.sift: Callable[[Text], Text] = lambda text: text
         #: If it is a list, files on disk are not read, but go there with their weights.
         self.deferred: list[tuple[File, int]] | None = None
+        #: If it is set, the source with this number is the only one that is read.
+        self.only: int | None = None
+
+    def size(self) -> int:
+        """The number of sources."""
+        self._sources = list(self._sources)
+        return len(self._sources)
 
     @property
     def notes(self) -> list[str]:
@@ -83,6 +90,8 @@ class Corpus:
     def __iter__(self) -> Iterator[Text]:
         is_empty = True
         for number, source in enumerate(self._sources):
+            if self.only not in (None, number):
+                continue
             weight = int(self._weights[number] * self.unit) if self._weights else 1
             name = _name(source, number)
             for text in self._read(source, weight, is_first=number == 0):
@@ -182,7 +191,7 @@ def keeping_words_whole(recipe: Recipe, corpus: Corpus) -> Recipe:
     A tokenizer has one split, for training and for encoding. A word that was counted whole and is
     cut when it is encoded would never get its tokens.
     """
-    if recipe.pattern is not None or recipe.algorithm == "sennrich":
+    if recipe.pattern is not None or recipe.algorithm in ("sennrich", "wordpiece"):
         return recipe
     if corpus.has_only_tables:
         for candidate in (recipe, replace(recipe, pattern=_AT_SPACES)):

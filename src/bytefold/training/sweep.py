@@ -16,7 +16,7 @@ from bytefold.render.tables import Cell, Column, Table
 from bytefold.training import train
 from bytefold.training.held_out import Measure, measure, prepare
 from bytefold.training.recipe import Recipe, check_range
-from bytefold.training.sources import Corpus, Sources
+from bytefold.training.sources import Corpus, Source, Sources
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,7 @@ def sweep(
     held_out: Sources | None = None,
     width: int = 4096,
     model_size: int | None = None,
+    parity: Sequence[Source] | None = None,
     weights: Sequence[float] | None = None,
     max_pieces: int | None = None,
     reading: Reading | None = None,
@@ -80,7 +81,7 @@ def sweep(
     check_int("the width", width, 1)
     check_range("the model's size", model_size, 1, 10**18)
     texts = prepare(corpus, held_out)
-    trained = train.run(recipe, corpus, sizes, None, max_pieces, threads, progress)
+    trained = train.run(recipe, corpus, sizes, None, max_pieces, threads, progress, None, parity)
     if not texts:
         raise InputError(
             "the corpus has no text to spare; give held-out text to measure on (`held_out=`)"

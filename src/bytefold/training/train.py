@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from bytefold import _core
@@ -11,14 +12,14 @@ from bytefold.documents.options import Reading
 from bytefold.engine.compiler import compile_spec
 from bytefold.engine.spec import Spec
 from bytefold.errors import InputError, warn
-from bytefold.formats.model_files import with_usual_roles
 from bytefold.tokenizer import Tokenizer
-from bytefold.training import bpe, unigram
+from bytefold.training import bpe, parity, superwords, unigram, wordpiece
 from bytefold.training.recipe import BYTE_TOKENS, END_OF_WORD, Recipe, check_range
-from bytefold.training.sources import Corpus, Sources, keeping_words_whole
+from bytefold.training.sources import Corpus, Source, Sources, keeping_words_whole
+from bytefold.training.specials import with_specials
 from bytefold.training.word_counts import Counted, Counting
 
-Algorithm = Literal["bpe", "char-bpe", "sennrich", "unigram"]
+Algorithm = Literal["bpe", "char-bpe", "sennrich", "superbpe", "unigram", "wordpiece"]
 Digits = Literal["single", "left", "right"]
 
 
@@ -35,6 +36,18 @@ def train(
     coverage: float = 1.0,
     min_count: int = 2,
     max_token_length: int | None = None,
+    normalizer: str | Sequence[str] | None = None,
+    bos: str | None = None,
+    eos: str | None = None,
+    pad: str | None = None,
+    roles: Mapping[str, str] | None = None,
+    template: str | None = None,
+    pair_template: str | None = None,
+    chat_template: str | None = None,
+    specials_first: bool = False,
+    transition: float | None = None,
+    parity: Sequence[Source] | None = None,
+    global_merges: int = 0,
     weights: Sequence[float] | None = None,
     max_pieces: int | None = None,
     reading: Reading | None = None,
@@ -57,7 +70,15 @@ def train(
     - `digits`: split them singly, or in threes from the left or the right.
     - `byte_fallback`: spell a character outside the alphabet in bytes, not as `<unk>`.
     - `coverage`: the share of the corpus's characters that the alphabet must cover.
-    - `max_token_length`: in bytes for "bpe", otherwise in characters.
+    - `max_token_length`: in bytes for "bpe" and "superbpe", otherwise in characters.
+    - `normalizer`: "nfc", "nfkc", "lowercase", or a list of those.
+    - `bos`, `eos`, `pad`: special tokens with those roles. `roles` has "unk", "cls", "sep" or
+      "mask". `specials_first` gives all special tokens the lowest ids.
+    - `template`, `pair_template`: what `add_special_tokens` adds, as in "<s> $A </s>". By default
+      that is `bos` alone. `chat_template` is the text of a Jinja template.
+    - `transition`: the share of "superbpe"'s merges that stay within words; 0.8 by default.
+    - `parity`: for each source, a translation of one text. Each merge then goes to the language
+      whose translation has the most tokens, after the first `global_merges`.
     - `weights`: how many times each source counts.
     - `max_pieces`: keep only this many distinct pieces, to bound memory.
     - `reading`: how to read files and folders. Records are read by their field "text", if they
@@ -73,11 +94,20 @@ def train(
         min_count,
         max_token_length,
         coverage,
+        normalizer,
+        bos,
+        eos,
+        pad,
+        roles,
+        template,
+        pair_template,
+        chat_template,
+        specials_first,
+        transition,
+        global_merges,
     )
-    sizes = [] if vocab_size is None else [vocab_size]
-    trained = run(
-        recipe, Corpus(sources, weights, reading), sizes, merges, max_pieces, threads, progress, ray
-    )
+    corpus, sizes = Corpus(sources, weights, reading), [] if vocab_size is None else [vocab_size]
+    trained = run(recipe, corpus, sizes, merges, max_pieces, threads, progress, ray, parity)
     warn(trained.notes)
     return trained.tokenizer()
 
@@ -88,7 +118,7 @@ class Trained(NamedTuple):
     notes: list[str]
 
     def tokenizer(self, number: int = 0) -> Tokenizer:
-        return Tokenizer(compile_spec(with_usual_roles(self.specs[number]), "trained"), self.notes)
+        return Tokenizer(compile_spec(self.specs[number], "trained"), self.notes)
 
 
 def run(
@@ -100,11 +130,23 @@ def run(
     threads: int | None = None,
     progress: Watcher = False,
     ray: str | None = None,
+    parallel: Sequence[Source] | None = None,
 ) -> Trained:
     """Without sizes, it stops after `merges`, or else when no pair is common enough."""
     check_limits(recipe, sizes, merges)
+    _check_ways(recipe, ray is not None, parallel is not None)
     recipe = keeping_words_whole(recipe, corpus)
-    counted = count(recipe, corpus, max_pieces, threads, progress, ray)
+
+    def counter(corpus: Corpus) -> Counted:
+        return count(recipe, corpus, max_pieces, threads, progress, ray)
+
+    if recipe.algorithm == "superbpe":
+        corpus.sift = sample = superwords.Sample(corpus.sift)
+    if parallel is None:
+        counted = counter(corpus)
+    else:
+        languages = parity.count(corpus, parity.parallel_corpus(corpus, parallel), counter, threads)
+        counted = languages.together
     alphabet = alphabet_of(recipe, counted.counts)
     least = least_size(recipe, alphabet)
     if sizes and min(sizes) < least:
@@ -112,18 +154,24 @@ def run(
             f"the size {min(sizes):,} is too small: the corpus's characters and the special tokens "
             f"need {least:,} ids. Raise the size, lower the coverage, or use byte-level bpe."
         )
-    rooms = [size - least for size in sizes]
+    rooms = [size - least for size in sizes] or ([] if merges is None else [merges])
+    notes, why = counted.notes, bpe.why_no_more(recipe)
     if recipe.algorithm == "unigram":
         specs = _unigram(recipe, counted, alphabet, rooms, threads, progress)
         why = "the corpus repeats too few substrings; give it more text"
+    elif recipe.algorithm == "superbpe":
+        counting = Counting(superwords.of_phrases(recipe).start(), recipe.specials, max_pieces)
+        phrases = sample.count(counting, counted, threads, progress)
+        specs, notes = superwords.learn(recipe, counted, phrases, rooms, progress), phrases.notes
     else:
-        start = recipe.start(alphabet)
-        most = max(sizes) - least if sizes else merges
-        learned = bpe.learn(start, recipe, counted, most, progress)
+        start, most = recipe.start(alphabet), max(rooms, default=None)
+        if parallel is None:
+            learned = bpe.learn(start, recipe, counted, most, progress)
+        else:
+            learned = parity.learn(start, recipe, languages, most, progress)
         specs = [bpe.with_merges(start, learned[:room]) for room in rooms or [len(learned)]]
-        why = bpe.why_no_more(recipe)
-    specs = list(map(recipe.with_specials, specs))
-    notes, reached = list(counted.notes), max(map(bpe.next_id, specs))
+    specs = [_finished(spec, recipe) for spec in specs]
+    reached = max(map(bpe.next_id, specs))
     if sizes and reached < max(sizes):
         notes.append(f"The vocabulary has {reached:,} tokens, not {max(sizes):,}: {why}.")
     elif merges is not None and reached - least < merges:
@@ -137,9 +185,26 @@ def check_limits(recipe: Recipe, sizes: Sequence[int], merges: int | None) -> No
         raise InputError("give a vocabulary size or a number of merges, not both")
     if recipe.algorithm == "unigram" and not sizes:
         raise InputError("unigram has no merges, and needs a vocabulary size")
+    if recipe.algorithm == "superbpe" and not sizes and merges is None:
+        raise InputError("superbpe needs a vocabulary size, in which to place its transition")
     check_range("the number of merges", merges, 0)
+    least = least_size(recipe, [])
     for size in sizes:
-        check_range("the vocabulary size", size, least_size(recipe, []))
+        check_range("the vocabulary size", size, least)
+
+
+def _check_ways(recipe: Recipe, is_on_ray: bool, has_parity: bool) -> None:
+    if recipe.algorithm == "superbpe" and is_on_ray:
+        raise InputError("superbpe learns its phrases on one machine; leave out `ray=`")
+    if has_parity and recipe.algorithm in ("superbpe", "unigram"):
+        raise InputError(f"{recipe.algorithm} cannot share its tokens by `parity=`; use bpe")
+    if recipe.global_merges and not has_parity:
+        raise InputError("without `parity=` all merges are global; leave out `global_merges=`")
+
+
+def _finished(spec: Spec, recipe: Recipe) -> Spec:
+    is_wordpiece = recipe.algorithm == "wordpiece"
+    return with_specials(wordpiece.from_bpe(spec) if is_wordpiece else spec, recipe)
 
 
 def count(
@@ -157,7 +222,7 @@ def count(
 
 def alphabet_of(recipe: Recipe, counted: _core.WordCounts) -> list[str]:
     """In the order of code points. It always has a way to part words."""
-    if recipe.algorithm == "bpe":
+    if recipe.is_byte_level:
         return []
     counts = dict(counted.characters())
     if recipe.algorithm == "sennrich":
@@ -169,6 +234,8 @@ def alphabet_of(recipe: Recipe, counted: _core.WordCounts) -> list[str]:
         alphabet.remove(character)
     if recipe.algorithm == "sennrich":
         return [*sorted(alphabet), END_OF_WORD]
+    if recipe.algorithm == "wordpiece":
+        return wordpiece.alphabet(recipe, sorted(alphabet))
     if recipe.algorithm == "unigram" and recipe.byte_fallback:
         alphabet.update(*BYTE_TOKENS)  # Or text that spells one would be taken for it.
     return sorted(alphabet | {" "})
@@ -176,20 +243,21 @@ def alphabet_of(recipe: Recipe, counted: _core.WordCounts) -> list[str]:
 
 def sample_spec(recipe: Recipe) -> Spec:
     """A format that can hold this can hold whatever the recipe learns."""
-    return recipe.with_specials(recipe.start())
+    last = superwords.of_phrases(recipe) if recipe.algorithm == "superbpe" else recipe
+    return _finished(last.start(), recipe)
 
 
 def least_size(recipe: Recipe, alphabet: list[str]) -> int:
-    return bpe.next_id(recipe.with_specials(recipe.start(alphabet)))
+    return bpe.next_id(with_specials(recipe.start(alphabet), recipe))
 
 
 def _check_keeps_text(recipe: Recipe) -> None:
     """After an empty match, the search skips a character."""
     probe = "".join(map(chr, range(0x250))) + " a 1  Bc\n\n中文。"
-    trial = Counting(recipe.start(), []).new()
+    trial = Counting(replace(recipe, normalizer=None).start(), []).new()
     trial.add([(probe, 1)], 1)
     kept = sum(len(piece) * count for piece, count in trial.pieces())
-    if recipe.algorithm != "sennrich" and kept < len(probe):
+    if recipe.algorithm not in ("sennrich", "wordpiece") and kept < len(probe):
         raise InputError(
             "the pattern can match nothing, which would lose text; use + in place of *"
         )

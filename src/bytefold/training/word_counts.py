@@ -32,6 +32,10 @@ _TASKS = 512
 Pruning = tuple[int, int]
 
 
+class NoText(InputError):
+    pass
+
+
 class Counted(NamedTuple):
     counts: _core.WordCounts
     #: What one occurrence counts for at weight 1.
@@ -65,23 +69,24 @@ class Counting:
                 counts, prunings = self.fill(corpus, threads, advance)
         else:
             counts, prunings = self._on_ray(ray, corpus, threads, progress)
-        notes = corpus.notes
         if not len(counts):
-            raise InputError(". ".join(["the corpus has no text to learn from", *notes[:3]]))
-        if prunings:
-            dropped, shortfall = map(sum, zip(*prunings, strict=True))
-            notes.append(
-                f"To stay within {self.max_pieces:,} distinct pieces, a rare one was dropped "
-                f"{dropped:,} times. No piece's count is short by more than "
-                f"{-(-shortfall // corpus.unit):,}."
-            )
-        return Counted(counts, corpus.unit, notes)
+            raise NoText(". ".join(["the corpus has no text to learn from", *corpus.notes[:3]]))
+        return Counted(counts, corpus.unit, corpus.notes + self.notes_on(prunings, corpus.unit))
+
+    def notes_on(self, prunings: list[Pruning], unit: int) -> list[str]:
+        if not prunings:
+            return []
+        dropped, shortfall = map(sum, zip(*prunings, strict=True))
+        return [
+            f"To stay within {self.max_pieces:,} distinct pieces, a rare one was dropped "
+            f"{dropped:,} times. No piece's count is short by more than {-(-shortfall // unit):,}."
+        ]
 
     def fill(
         self, texts: Iterable[Text], threads: int | None, advance: Advance = int
     ) -> tuple[_core.WordCounts, list[Pruning]]:
         counts, prunings = self.new(), []
-        for batch in self._rounds(texts):
+        for batch in self.rounds(texts):
             counts.add(batch, threads)
             prunings += self._prune(counts)
             advance(sum(len(text) for text, _ in batch))
@@ -91,7 +96,7 @@ class Counting:
         most = self.max_pieces
         return [counts.prune(most)] if most and len(counts) > most else []
 
-    def _rounds(self, texts: Iterable[Text]) -> Iterator[list[tuple[str, int]]]:
+    def rounds(self, texts: Iterable[Text]) -> Iterator[list[tuple[str, int]]]:
         """Batches of weighted text. Long texts are in parts, so that threads can share them."""
         cutter = Cutter(compile_spec(self.spec), self.cut_out)
         batch, size = [], 0
@@ -111,8 +116,7 @@ class Counting:
             # Texts in memory, tables and pipes are counted here.
             files = corpus.deferred = []
             own, prunings = self.fill(corpus, threads)
-            total = _core.WordCounts(_AS_THEY_ARE, "{}")
-            total.add(own.pieces(), threads)
+            counts = total([own.pieces()], threads)
             size = sum(file.size for file, _ in files)
             least = max(size // _TASKS, executor.TASK_BYTES)
             slices = [
@@ -123,8 +127,8 @@ class Counting:
                 results = workers.map(_count, (self, corpus.reader), tasks, advance, large=True)
                 whole = Statistics()
                 for task, (pieces, pruned, statistics) in zip(tasks, results, strict=True):
-                    total.add(pieces, threads)
-                    prunings += pruned + self._prune(total)
+                    counts.add(pieces, threads)
+                    prunings += pruned + self._prune(counts)
                     for (each, _), later in zip(task, statistics, strict=True):
                         if each.start:
                             whole.add(later)
@@ -132,7 +136,14 @@ class Counting:
                             whole = later
                         if each.is_last or whole.has_failed:
                             corpus.account(each.file, whole)
-        return total, prunings
+        return counts, prunings
+
+
+def total(tables: Iterable[list[tuple[str, int]]], threads: int | None) -> _core.WordCounts:
+    counts = _core.WordCounts(_AS_THEY_ARE, "{}")
+    for pieces in tables:
+        counts.add(pieces, threads)
+    return counts
 
 
 def _count(

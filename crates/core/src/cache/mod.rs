@@ -73,7 +73,7 @@ impl Cache {
         let missing = self.find(pieces)?;
         if missing > 0 {
             let Self { front, store, group, answers } = self;
-            answers.reset(pieces);
+            answers.reset(pieces.count());
             model(&group.missing[..missing], answers)?;
             for number in 0..missing {
                 store.search().begin(&group.missing_keys[(number + AHEAD).min(missing - 1)]);

@@ -79,6 +79,7 @@ pub enum Kind {
 #[derive(Default)]
 pub struct Scratch {
     pub bpe: bpe::Scratch,
+    pub phrases: bpe::Phrases,
     pub unigram: unigram::Scratch,
 }
 
@@ -179,6 +180,15 @@ impl Model {
                 wordpiece.encode(piece, out, span);
                 Ok(())
             }
+        }
+    }
+
+    /// The model, if it is BPE with tokens that span words.
+    #[inline(always)]
+    pub fn with_superwords(&self) -> Option<&Bpe> {
+        match &self.kind {
+            Kind::Bpe(bpe) if bpe.has_superwords() => Some(bpe),
+            _ => None,
         }
     }
 

@@ -173,7 +173,7 @@ fn in_steps(
 pub fn can_cut(steps: &[Split], before: char, after: char) -> bool {
     !minds_the_first(steps)
         && match steps.first() {
-            Some(Split::Grammar(_)) => grammar::can_cut(before, after),
+            Some(Split::Grammar(grammar)) => grammar.can_cut(before, after),
             Some(Split::Delimited {
                 pattern,
                 behavior: Behavior::Isolated | Behavior::Removed,

@@ -4,6 +4,7 @@ mod counts;
 mod lattice;
 mod merges;
 mod occurrences;
+mod row;
 mod substrings;
 mod word_counts;
 

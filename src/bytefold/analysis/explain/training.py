@@ -74,6 +74,11 @@ def explain_training(
         raise WrongType(f"words must be a list, as in [{words!r}]")
     sizes = [] if vocab_size is None else [vocab_size]
     train.check_limits(recipe, sizes, merges)
+    if recipe.algorithm in ("superbpe", "wordpiece") or recipe.specials_first:
+        raise InputError(
+            "the steps of bpe, char-bpe, sennrich and unigram can be shown, with the special "
+            "tokens last; choose one of those"
+        )
     if recipe.algorithm == "unigram":
         what = "for an explanation, Unigram's maximum token length"
         check_range(what, recipe.max_token_length, 1, LONGEST_UNIGRAM_TOKEN)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -106,9 +106,10 @@ def recipe(command: options.Command) -> options.Command:
 
     @click.option(
         "--algorithm",
-        type=click.Choice(["bpe", "char-bpe", "sennrich", "unigram"]),
+        type=click.Choice(["bpe", "char-bpe", "sennrich", "superbpe", "unigram", "wordpiece"]),
         default="bpe",
-        help="BPE on bytes (the default), on characters, or with </w> after each word; or Unigram.",
+        help="BPE on bytes (the default), on characters, with </w> after each word, or with "
+        "tokens that span words; or Unigram or WordPiece.",
     )
     @click.option(
         "--pattern",
@@ -133,14 +134,86 @@ def recipe(command: options.Command) -> options.Command:
     )
     @min_count
     @max_token_length
+    @click.option(
+        "--normalizer",
+        type=click.Choice(["nfc", "nfkc", "lowercase"]),
+        multiple=True,
+        help="Normalize text before it is split. Repeatable.",
+    )
     @functools.wraps(command)
     def with_recipe(**given: Any) -> None:
         from bytefold.training.recipe import Recipe
 
-        own = {field.name: given.pop(field.name) for field in dataclasses.fields(Recipe)}
+        names = [field.name for field in dataclasses.fields(Recipe) if field.name in given]
+        own = {name: given.pop(name) for name in names}
         command(recipe=own, **given)
 
     return with_recipe
+
+
+def _all_of(*decorators: Callable[[Any], Any]) -> Callable[[options.Command], options.Command]:
+    return lambda command: functools.reduce(lambda f, each: each(f), reversed(decorators), command)
+
+
+def _roles(_context: object, _option: object, given: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in each for each in given):
+        raise click.BadParameter("give a role and its token, as in mask=[MASK]")
+    return {role: text for role, _, text in (each.partition("=") for each in given)}
+
+
+def _file_text(_context: object, _option: object, path: str | None) -> str | None:
+    return None if path is None else inputs.read_input(path, raw=True)
+
+
+def _token_for(role: str, help: str) -> Callable[[options.Command], options.Command]:
+    return click.option(f"--{role}", type=options.TEXT, metavar="TEXT", help=help)
+
+
+#: These go into the `recipe` too, and so must stand above it.
+for_a_model = _all_of(
+    _token_for("bos", "The special token that starts a text. The template adds it."),
+    _token_for("eos", "The special token that ends a text."),
+    _token_for("pad", "The special token that pads a batch."),
+    click.option(
+        "--role",
+        "roles",
+        type=options.TEXT,
+        metavar="ROLE=TEXT",
+        multiple=True,
+        callback=_roles,
+        help="The special token for unk, cls, sep or mask. Repeatable.",
+    ),
+    click.option("--specials-first", is_flag=True, help="Give special tokens the lowest ids."),
+    _token_for("template", "The special tokens around a text, as in '<s> $A </s>'."),
+    _token_for("pair-template", "The same for two texts, as in '<s> $A </s> $B:1 </s>:1'."),
+    click.option(
+        "--chat-template",
+        type=options.PATH,
+        metavar="FILE",
+        callback=_file_text,
+        help="A Jinja template for conversations.",
+    ),
+)
+#: So do these, but for `parity`.
+sharing = _all_of(
+    click.option(
+        "--transition",
+        type=options.SHARE,
+        help="The share of superbpe's merges that stay within words.  [default: 0.8]",
+    ),
+    click.option(
+        "--parity",
+        type=options.PATH,
+        multiple=True,
+        help="One text, translated: once for each source. The dearest language gets each merge.",
+    ),
+    click.option(
+        "--global-merges",
+        type=options.QUANTITY,
+        default=0,
+        help="With --parity, choose this many merges first in all sources together.",
+    ),
+)
 
 
 @dataclasses.dataclass
@@ -179,6 +252,8 @@ def sources_of(
 )
 @vocab_size
 @merges
+@sharing
+@for_a_model
 @recipe
 @max_pieces
 @options.threads
@@ -191,6 +266,7 @@ def train(
     vocab_size: int | None,
     merges: int | None,
     recipe: dict[str, Any],
+    parity: tuple[str, ...],
     max_pieces: int | None,
     threads: int | None,
     ray: str | None,
@@ -215,6 +291,7 @@ def train(
         **recipe,
         vocab_size=vocab_size,
         merges=merges,
+        parity=sources_of(parity) or None,
         max_pieces=max_pieces,
         threads=threads,
         ray=ray,
@@ -262,6 +339,7 @@ def _sizes(_context: object, _option: object, given: str) -> list[int]:
     type=options.QUANTITY,
     help="The model's weights in all, as in 135M or 7B.",
 )
+@sharing
 @recipe
 @max_pieces
 @options.threads
@@ -275,6 +353,7 @@ def sweep(
     width: int,
     model_size: int | None,
     recipe: dict[str, Any],
+    parity: tuple[str, ...],
     max_pieces: int | None,
     threads: int | None,
     chart: Path | None,
@@ -299,6 +378,7 @@ def sweep(
         held_out=sources_of(held_out) or None,
         width=width,
         model_size=model_size,
+        parity=sources_of(parity) or None,
         max_pieces=max_pieces,
         threads=threads,
         progress=terminal.wants_bars(),

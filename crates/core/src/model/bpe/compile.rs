@@ -5,6 +5,7 @@ use super::characters::Characters;
 use super::cuts::Cuts;
 use super::heap::Heap;
 use super::pairs::{Merge, Pairs};
+use super::superwords::Superwords;
 use crate::bit_set::BitSet;
 use crate::image::Writer;
 use crate::memory::prefetch;
@@ -48,6 +49,7 @@ pub fn write(image: &mut Writer, options: &Options, blueprint: &Blueprint) -> Re
         image.table(&[if options.whole_first { usize::MAX } else { 0 }]);
         Characters::write(image, options, &byte_ids, &[], &by_id);
         Cuts::write(image, &[], &by_id, &[]);
+        Superwords::write(image, &[], &by_id);
         return Pairs::write(image, &merges);
     }
 
@@ -67,6 +69,9 @@ pub fn write(image: &mut Writer, options: &Options, blueprint: &Blueprint) -> Re
     image.table(&[unreachable.iter().map(|token| token.len()).fold(WORTH_LOOKING_UP, usize::max)]);
     Characters::write(image, options, &byte_ids, &merges, &by_id);
     Cuts::write(image, &merges, &by_id, &unreachable);
+    let only_merges =
+        !byte_ids.contains(&NO_ID) && unreachable.iter().all(|token| token.len() == 1);
+    Superwords::write(image, if only_merges { &merges } else { &[] }, &by_id);
     Pairs::write(image, &merges)
 }
 

@@ -24,8 +24,8 @@ pub struct Cuts(Table<u64>);
 
 #[derive(bytemuck::Zeroable)]
 pub struct Fragments {
-    starts: [usize; GROUP],
-    ends: [usize; GROUP],
+    pub(super) starts: [usize; GROUP],
+    pub(super) ends: [usize; GROUP],
 }
 
 impl Cuts {

@@ -6,6 +6,7 @@ mod cuts;
 mod heap;
 mod lanes;
 mod pairs;
+mod superwords;
 #[cfg(test)]
 mod tests;
 mod units;
@@ -27,6 +28,8 @@ pub use pairs::Merge;
 use pairs::Pairs;
 use serde::Deserialize;
 use std::ops::Range;
+use superwords::Superwords;
+pub use superwords::{Phrases, Room};
 
 /// Longer pieces are merged this many symbols at a time, which keeps time linear.
 const STRETCH: usize = 4096;
@@ -55,6 +58,7 @@ pub struct Bpe {
     longest_whole: usize,
     characters: Characters,
     cuts: Cuts,
+    superwords: Option<Superwords>,
     pairs: Pairs,
 }
 
@@ -81,6 +85,7 @@ impl Bpe {
             longest_whole: image.value()?,
             characters: Characters::read(image)?,
             cuts: Cuts::read(image)?,
+            superwords: Superwords::read(image)?,
             pairs: Pairs::read(image)?,
             options,
         })

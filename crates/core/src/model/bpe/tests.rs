@@ -62,7 +62,7 @@ fn merging_follows_the_definition() {
         }
         let (pieces, mut answers) = (Pieces::between(&all, &bounds), Answers::default());
         let wanted = Vec::from_iter(0..pieces.count());
-        answers.reset(pieces);
+        answers.reset(pieces.count());
         let batch =
             Batch { vocabulary: &vocabulary, pieces, wanted: &wanted, interrupted: &|| false };
         with_best_simd!(simd => bpe.answer(simd, batch, &mut scratch, &mut answers)).unwrap();

@@ -6,6 +6,7 @@ mod deepseek;
 mod gpt2;
 mod multilingual;
 mod o200k;
+mod phrases;
 mod scan;
 #[cfg(test)]
 mod tests;
@@ -31,6 +32,12 @@ trait Rules: Copy {
 
     /// The ends of the window's first pieces, as many as are certain, perhaps none.
     fn ends(self, window: &Window) -> u64;
+
+    /// `first_end`, for a piece whose end is not certain in its first window.
+    #[inline(always)]
+    fn long_end(self, _: impl Simd, text: &str) -> usize {
+        self.first_end(text)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -44,6 +51,7 @@ pub enum Grammar {
     Tekken,
     DeepSeek,
     Multilingual,
+    Phrases,
 }
 
 /// Evaluates `$work` with `$rules` bound to the grammar's rules.
@@ -60,6 +68,10 @@ macro_rules! with_rules {
             }
             Grammar::Multilingual => {
                 let $rules = multilingual::Multilingual;
+                $work
+            }
+            Grammar::Phrases => {
+                let $rules = phrases::Phrases;
                 $work
             }
             grammar @ (Grammar::Cl100k | Grammar::Llama3 | Grammar::Qwen) => {
@@ -97,13 +109,16 @@ impl Grammar {
         }
         Ok(())
     }
-}
 
-/// Whether, in every grammar, the text on each side of these neighbours splits the same alone.
-pub fn can_cut(before: char, after: char) -> bool {
-    let may_join = APOSTROPHES.contains(&after) || JOINERS.contains(&after);
-    let ends_word = class::is(before, LETTER) && !class::is(after, LETTER | MARK) && !may_join;
-    ends_word || class::is(before, DIGIT) && !class::is(after, DIGIT)
+    /// Whether the text on each side of these neighbours splits the same alone.
+    pub fn can_cut(self, before: char, after: char) -> bool {
+        if let Self::Phrases = self {
+            return phrases::can_cut(before, after);
+        }
+        let may_join = APOSTROPHES.contains(&after) || JOINERS.contains(&after);
+        let ends_word = class::is(before, LETTER) && !class::is(after, LETTER | MARK) && !may_join;
+        ends_word || class::is(before, DIGIT) && !class::is(after, DIGIT)
+    }
 }
 
 pub type Bounds = [usize; GROUP + 1];
@@ -128,7 +143,7 @@ fn next_group(
                 prefetch(text.as_bytes(), at + READ_AHEAD);
                 let ends = rules.ends(&Window::new(simd, &text[at..]));
                 if ends == 0 {
-                    at += rules.first_end(&text[at..]);
+                    at += rules.long_end(simd, &text[at..]);
                     count += 1;
                     bounds[count] = at;
                 } else {

@@ -31,6 +31,7 @@ fn regexes(grammar: Grammar) -> Vec<Regex> {
             let word = format!(r"{prefix}\p{{M}}*{part}(?:['’]{part})*");
             vec![format!(r"{word}|\p{{N}}{{1,3}}|{symbols}[\r\n]*|{white}")]
         }
+        Grammar::Phrases => vec![r"\p{N}{1,3}|[^\p{N}\r\n]+[\r\n]*|[\r\n]+".into()],
         Grammar::DeepSeek => vec![
             r"\p{N}{1,3}".into(),
             "[一-龥぀-ゟ゠-ヿ]+".into(),
@@ -42,9 +43,9 @@ fn regexes(grammar: Grammar) -> Vec<Regex> {
     patterns.iter().map(|pattern| Regex::new(pattern).unwrap()).collect()
 }
 
-const GRAMMARS: [Grammar; 8] = {
+const GRAMMARS: [Grammar; 9] = {
     use Grammar::*;
-    [Gpt2, Cl100k, Llama3, Qwen, O200k, Tekken, DeepSeek, Multilingual]
+    [Gpt2, Cl100k, Llama3, Qwen, O200k, Tekken, DeepSeek, Multilingual, Phrases]
 };
 
 fn pieces_by_regexes<'a>(regexes: &[Regex], text: &'a str) -> Vec<&'a str> {
@@ -124,7 +125,7 @@ fn an_allowed_cut_changes_no_piece() {
         for text in texts() {
             let (mut apart, mut start) = (Vec::new(), 0);
             for (before, (at, after)) in text.chars().zip(text.char_indices().skip(1)) {
-                if can_cut(before, after) {
+                if grammar.can_cut(before, after) {
                     apart.extend(pieces(Portable, grammar, &text[start..at]));
                     (start, cuts) = (at, cuts + 1);
                 }
