@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 import json
+import re
 from typing import NamedTuple
 
 from bytefold.engine.stages import to_alphabet
 from bytefold.errors import InputError
 from bytefold.tokenizer import Tokenizer, engine_of
+
+# A list, or a batch of them, perhaps in the call that makes an array or a tensor of it.
+_LIST = r"(?:[\w.]+\(\s*)?\[(?:\s*\[)?(?P<ids>[^][]*)\](?P<more>[\s,]*\[)?"
+_PRINTED = re.compile(rf"(?=[\w.]+\(|\[\s*\[){_LIST}(?(more)|[^[]*\Z)")
+_INPUT_IDS = re.compile(rf"""["']input_ids["']\s*:\s*{_LIST}""")
 
 
 class Entry(NamedTuple):
@@ -51,13 +57,20 @@ def with_text(tokenizer: Tokenizer, text: str, whole: bool = True) -> list[Entry
 
 
 def parse_ids(written: str, tokenizer: Tokenizer) -> list[int]:
+    """Takes numbers, the JSON of `encode`, or one sequence as Python prints it."""
     written = written.strip()
-    if written.startswith("{"):
+    if printed := _PRINTED.match(written) or _INPUT_IDS.search(written):
+        if printed["more"]:
+            raise InputError("these are several sequences of ids; give one at a time")
+        written = printed["ids"]
+    elif written.startswith("{"):
         try:
             encoded = json.loads(written)
             written, made_by = str(encoded["ids"]), encoded.get("tokenizer", tokenizer.name)
         except (ValueError, KeyError, RecursionError):
-            raise InputError('expected JSON with a list of numbers under "ids"') from None
+            raise InputError(
+                'expected JSON with a list of numbers under "ids" or "input_ids"'
+            ) from None
         fingerprint = encoded.get("fingerprint")
         if made_by != tokenizer.name and fingerprint != tokenizer.fingerprint:
             raise InputError(
