@@ -60,10 +60,7 @@ def find(name: str) -> list[Language]:
     """
     if check_str("a language", name).lower() == "all":
         return everything()
-    known: dict[str, list[Language]] = {}
-    for language in everything():
-        for alias in dict.fromkeys(map(_plain, [language.code, language.name, *language.aliases])):
-            known.setdefault(alias, []).append(language)
+    known = _by_alias()
     # A region makes no difference, as in pt-BR. A script does.
     stem, _, region = _plain(name).rpartition("-")
     found = known.get(_plain(name)) or (known.get(stem) if len(region) == 2 else None)
@@ -73,6 +70,17 @@ def find(name: str) -> list[Language]:
             "`language='all'` lists them."
         )
     return found
+
+
+def search(words: str) -> list[Language]:
+    """The languages of that name or code, or else all that have it in one of theirs.
+
+    >>> [language.name for words in ("tr", "turkce", "Nederl") for language in search(words)]
+    ['Turkish', 'Turkish', 'Dutch']
+    """
+    sought, known = _plain(words), _by_alias()
+    codes = {each.code for alias in known if sought in alias for each in known[alias]}
+    return known.get(sought) or [each for each in everything() if each.code in codes]
 
 
 def column_for(source: Source, pattern: str | None) -> str:
@@ -95,6 +103,15 @@ def column_for(source: Source, pattern: str | None) -> str:
         f"the table of languages has no figures for {name}{cause}. It has {', '.join(known)}. "
         "For any other, compare translations of your own: compare english.txt turkish.txt"
     )
+
+
+@functools.cache
+def _by_alias() -> dict[str, list[Language]]:
+    known: dict[str, list[Language]] = {}
+    for language in everything():
+        for alias in dict.fromkeys(map(_plain, [language.code, language.name, *language.aliases])):
+            known.setdefault(alias, []).append(language)
+    return known
 
 
 def _plain(name: str) -> str:
