@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 from tests.support.playground_server import checkpoint, serving
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     names = ("chromium", "chromium-browser", "google-chrome")
     path = next(filter(None, map(shutil.which, names)), None)
@@ -21,13 +21,13 @@ def browser():
             yield browser
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def address(browser, hub_files, tmp_path_factory):
     with serving("-t", "gpt2", "--checkpoint", checkpoint(tmp_path_factory.mktemp("model"))) as at:
         yield at
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def tab(browser):
     return browser.new_page(permissions=["clipboard-read", "clipboard-write"])
 

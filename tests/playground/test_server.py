@@ -23,7 +23,7 @@ from bytefold.playground.api import Api
 from bytefold.playground.tokenizers import Tokenizers
 from bytefold.registry.prices import context_window, find_price
 from bytefold.render.tokens import splits
-from tests.support.open_models import BERT, ROBERTA, T5
+from tests.support.open_models import BERT, ROBERTA, SMOL, T5
 from tests.support.paths import ROOT
 from tests.support.playground_server import ROWS, checkpoint, serving
 
@@ -111,6 +111,32 @@ def test_an_emoji_is_one_split_and_stray_bytes_are_named(ask):
     assert answer["text"] == "go \\xf0\\x9f"
     assert answer["splits"] == [{"first": 1, "count": 1, "text": " ", "complete": False}]
     assert ask("decode", ids=[31373, 995])["text"] == "hello world"
+
+
+@pytest.mark.parametrize(
+    "printed",
+    [
+        "[[31373, 995]]",
+        "tensor([31373,   995], device='cuda:0')",
+        "array([[31373,\n 995]], dtype=int32)",
+        "tf.Tensor([[31373 995]], shape=(1, 2), dtype=int32)",
+        '{"attention_mask": [1, 1], "input_ids": [31373, 995]}',
+        "{'input_ids': tensor([[31373, 995]]), 'attention_mask': tensor([[1, 1]])}",
+    ],
+)
+def test_ids_may_be_as_python_prints_them(ask, printed):
+    assert ask("decode", ids=printed)["text"] == "hello world"
+
+
+def test_chat_gives_what_encode_chat_does(ask, load):
+    messages = [{"role": "user", "content": "a\n\nb: 🦜"}, {"role": "assistant", "content": "c"}]
+    expected = load(SMOL).encode_chat(messages)
+    for written in ("user: a\n\nb: 🦜\r\nAssistant:\nc\n", json.dumps({"messages": messages})):
+        answer = ask("chat", conversation=written, tokenizer=SMOL)
+        assert [token["id"] for token in answer["tokens"]] == expected.ids
+        assert [token["assistant"] for token in answer["tokens"]] == expected.assistant_mask
+    end = ask("chat", conversation=written, tokenizer=SMOL, offset=len(expected.ids) - 3)
+    assert (end["tokens"], end["total"]) == (answer["tokens"][-3:], answer["total"])
 
 
 def test_half_a_surrogate_pair_is_text(ask, load):
@@ -205,6 +231,8 @@ def test_only_the_pages_files_are_served(address, path):
 def test_the_page_may_load_nothing_from_elsewhere(address):
     response = requests.get(address, timeout=10)
     assert "default-src 'self'" in response.headers["Content-Security-Policy"]
+    framers = response.headers["Content-Security-Policy"].partition("frame-ancestors ")[2]
+    assert framers == "'self' http://localhost:* http://127.0.0.1:*"
     assert requests.get(f"{address}api/load", timeout=10).status_code == 405
 
 
@@ -252,6 +280,15 @@ def test_a_large_body_gets_413(post):
         ("decode", {"ids": "1 two"}, "'two' is not an id"),
         ("decode", {"ids": [10**30]}, "is not an id of gpt2"),
         ("decode", {"ids": [-1]}, "is not an id of gpt2"),
+        ("decode", {"ids": "tensor([[1], [2]])"}, "one at a time"),
+        ("decode", {"ids": "tensor([1, ..., 2])"}, "'...' is not an id"),
+        ("decode", {"ids": "tensor([1]) tensor([2])"}, "is not an id"),
+        ("chat", {"conversation": "Hi"}, "gpt2 has no chat template"),
+        ("chat", {"conversation": '[{"role"', "tokenizer": SMOL}, "starts as JSON"),
+        ("chat", {"conversation": '{"a": 1}', "tokenizer": SMOL}, "messages"),
+        ("chat", {"conversation": "a" * 20_001, "tokenizer": SMOL}, "20,000 characters"),
+        ("chat", {"conversation": "user: a\n" * 101, "tokenizer": SMOL}, "100 messages"),
+        ("load", {"tokenizer": "https://huggingface.co/a/b/blob/main/../x"}, "not a known"),
         ("explain", {"text": "a" * 1001}, "at most 1,000"),
         ("train", {"counts": "evler"}, "a word and its count"),
         ("train", {"text": "a" * 10_001}, "up to 10,000"),

@@ -14,11 +14,12 @@ import requests
 import uvicorn
 
 import bytefold
-from bytefold.errors import LoadError
+from bytefold.errors import InputError, LoadError
 from bytefold.playground import app, public, server
 from bytefold.playground.api import Api
 from bytefold.playground.tokenizers import Tokenizers
 from tests.support.hub_server import TOKEN, Hub
+from tests.support.open_models import SMOL
 from tests.support.playground_server import checkpoint, serving
 
 HOST = "teacher.example"
@@ -95,6 +96,21 @@ def test_the_hosts_cache_is_closed_when_offline_too(variables, hub, switch):
     assert not any(hub.tokens)
 
 
+def test_any_page_may_embed_it(address):
+    policy = requests.get(address, timeout=10).headers["Content-Security-Policy"]
+    assert policy.endswith("frame-ancestors *")
+
+
+def test_only_the_hosts_chat_templates_are_run(load, hub_files, monkeypatch):
+    smol = load(SMOL)
+    monkeypatch.setattr(public.PublicTokenizers, "_from_hub", lambda *_: smol)
+    api = Api(public.PublicTokenizers(Tokenizers([("host/chat", smol)], None)))
+    assert api.chat("Hi", "host/chat")["total"]["messages"] == 1
+    with pytest.raises(InputError, match="its host gave it"):
+        api.chat("Hi", "anyone/chat")
+    assert api.tokenizers()["chat_tokenizers"] == ["host/chat"]
+
+
 def test_errors_hold_no_path(address, home):
     assert "could not be downloaded" in ask(address, "load", 400, tokenizer="p50k_base")
     assert "cannot be loaded" in ask(address, "load", 400, tokenizer="anyone/damaged")
@@ -145,8 +161,13 @@ def in_this_process(tokenizer):
 
 @pytest.mark.parametrize(
     ("route", "request_", "at_once"),
-    [("check", {"text": LONG}, 1), ("check", {"tokenizer": "a/b"}, 1), ("train", {}, 2)],
-    ids=["long", "load", "steps"],
+    [
+        ("check", {"text": LONG}, 1),
+        ("check", {"tokenizer": "a/b"}, 1),
+        ("train", {}, 2),
+        ("chat", {}, 1),
+    ],
+    ids=["long", "load", "steps", "chat"],
 )
 def test_slow_requests_take_turns_and_hold_up_no_keystroke(
     load, monkeypatch, route, request_, at_once

@@ -24,6 +24,7 @@ from bytefold.documents.reader import Reader, Unreadable
 from bytefold.engine.compiled import AllowedSpecial
 from bytefold.errors import InputError
 from bytefold.formats.published import ENCODINGS
+from bytefold.playground import typed
 from bytefold.playground.tokenizers import Tokenizers
 from bytefold.pricing.terms import counter_for_model
 from bytefold.registry import models, price_list, prices
@@ -53,19 +54,23 @@ class Api:
                 {"name": n, "local": is_} for n, is_ in self._tokenizers.offered().items()
             ],
             "models": models.known_names(),
+            "chat_tokenizers": self._tokenizers.for_chat(),
             "checkpoint": self._tokenizers.checkpoint_name,
             "notes": self._tokenizers.notes,
         }
 
     def load(self, tokenizer: str | None = None) -> Json:
-        loaded = self._tokenizers.get(tokenizer)
-        model = model_named(tokenizer or self._tokenizers.first, loaded)
+        name = self._tokenizers.first if tokenizer is None else typed.tokenizer_name(tokenizer)
+        loaded = self._tokenizers.get(name)
+        model = model_named(name, loaded)
         return {
+            "hub_id": name if tokenizer not in (None, name) else None,
             "tokenizer": loaded.name,
             "vocab_size": loaded.vocab_size,
             "special_tokens": dict(loaded.special_tokens),
             "model": model,
             "models": models_for(loaded, first=model),
+            "why_no_chat": self._tokenizers.why_no_chat(name),
         }
 
     def number(self, text: str, kind: str = "quantity") -> Json:
@@ -126,6 +131,21 @@ class Api:
             **quote(loaded, len(numbers), model, input_price, context_window),
         }
 
+    def chat(
+        self,
+        conversation: str,
+        tokenizer: str | None = None,
+        add_generation_prompt: bool = False,
+        offset: int = 0,
+        limit: int = PAGE,
+    ) -> Json:
+        from bytefold.playground import chats
+
+        _check_page(offset, limit)
+        return chats.encode(
+            self._tokenizers, tokenizer, conversation, add_generation_prompt, offset, limit
+        )
+
     def explain(
         self,
         text: str,
@@ -140,6 +160,9 @@ class Api:
             with self._tokenizers.discreetly("the checkpoint's rows cannot be read; tell the host"):
                 told = bytefold.explain(*given, checkpoint=checkpoint)
         return {**told}
+
+    def corpus(self, text: str) -> Json:
+        return {"kind": typed.corpus_kind(text[:_LONGEST_CORPUS])}
 
     def train(
         self,
@@ -178,15 +201,17 @@ class Api:
         ]
         return asdict(found) | {"pages": pages}
 
-    def languages(self, tokenizer: str | None = None) -> Json:
+    def languages(self, tokenizer: str | None = None, find: str = "") -> Json:
         """There are no rows for a tokenizer without figures. `tokenizers` are those with them."""
         known, rows = flores.tokenizers(), []
         if column := tokenizer if tokenizer in known else _column(self._tokenizers.get(tokenizer)):
             # Not through `compare`, where a folder that is called llama3 would take that name.
             [english] = flores.find(flores.ENGLISH)
+            found = {each.code for each in flores.search(find[:_LONGEST_NAME])}
             rows = [
                 {"language": each.code, "text": each.name, **each.tallies[column]._asdict()}
                 | {"premium": each.tallies[column].tokens / english.tallies[column].tokens}
+                | {"found": each.code in found}
                 for each in flores.everything()
             ]
         return {"rows": rows, "credit": flores.credit(), "tokenizers": known}

@@ -36,9 +36,10 @@ SHORT_BODY, ALL_LONG_BODIES = 128 << 10, 256 << 20
 _SECONDS_TO_SEND = 120
 
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+_POLICY = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors "
+_LOCAL_PAGES = "'self' http://localhost:* http://127.0.0.1:*"
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; "
-    "frame-ancestors 'none'",
+    "Content-Security-Policy": _POLICY + "'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
@@ -51,13 +52,16 @@ def create_app(shelf: Tokenizers, host: str) -> Starlette:
     if not is_loopback(host):
         shelf = PublicTokenizers(shelf)
     api, static, lanes, bodies = Api(shelf), _static_files(), Lanes(), _Bodies()
+    # A page that frames this one can steer a click. On loopback, a click can use the Hub token.
+    framers = _LOCAL_PAGES if is_loopback(host) else "*"
+    page_headers = _HEADERS | {"Content-Security-Policy": _POLICY + framers}
 
     async def answer(request: Request) -> Response:
         _check_sender(request, host)
         path = request.path_params["path"]
         if path in static and request.method != "POST":
             content, kind = static[path]
-            return Response(content, headers=_HEADERS, media_type=kind)
+            return Response(content, headers=page_headers, media_type=kind)
         name = path[4:] if path.startswith("api/") else None
         if name != "read" and name not in api.routes:
             raise HTTPException(
@@ -84,6 +88,8 @@ def create_app(shelf: Tokenizers, host: str) -> Starlette:
 def _lane_for(route: str, given: dict[str, Any], shelf: Tokenizers) -> Lane:
     if not all(map(shelf.has, given.get("tokenizers", [given.get("tokenizer")]))):
         return "load"
+    if route == "chat":
+        return "chat"
     return "steps" if route in ("explain", "train") else "keystroke"
 
 
@@ -188,10 +194,10 @@ def _static_files() -> dict[str, tuple[bytes, str]]:
 
 
 T = TypeVar("T")
-Lane = Literal["keystroke", "steps", "long", "file", "load"]
+Lane = Literal["keystroke", "steps", "chat", "long", "file", "load"]
 
 # A long text or a document takes up to two hundred times its size in memory.
-_THREADS: dict[Lane, int] = {"keystroke": 4, "steps": 2, "long": 1, "file": 1, "load": 1}
+_THREADS: dict[Lane, int] = {"keystroke": 4, "steps": 2, "chat": 1, "long": 1, "file": 1, "load": 1}
 
 
 class Lanes:

@@ -13,7 +13,7 @@ from bytefold._text import escape_controls
 from bytefold.engine.compiled import Engine
 from bytefold.errors import LoadError
 from bytefold.formats import folder as finding
-from bytefold.playground.tokenizers import NO_VOCABULARY, Tokenizers
+from bytefold.playground.tokenizers import NO_VOCABULARY, Tokenizers, has_template
 from bytefold.registry import hub, models
 from bytefold.registry.downloads import is_offline
 from bytefold.registry.loading import load_hub
@@ -53,6 +53,18 @@ class PublicTokenizers(Tokenizers):
 
     def offered(self) -> dict[str, bool]:
         return self._offered
+
+    def why_no_chat(self, name: str | None) -> str | None:
+        """A template is a program, and a visitor could put any on the Hub."""
+        if self._key(name) in self.for_chat():
+            return None
+        return (
+            f"{self.get(name).name} has no chat template that this playground may run. "
+            "It runs only those of the tokenizers that its host gave it with -t"
+        )
+
+    def for_chat(self) -> list[str]:
+        return [name for name, tokenizer in self.given.items() if has_template(tokenizer)]
 
     @contextlib.contextmanager
     def discreetly(self, refusal: str) -> Iterator[None]:

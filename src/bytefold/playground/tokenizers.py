@@ -11,12 +11,14 @@ from bytefold.errors import BytefoldError, LoadError, did_you_mean
 from bytefold.formats.published import ENCODINGS
 from bytefold.registry import downloads, hub, models
 from bytefold.registry.loading import load, load_hub
-from bytefold.tokenizer import Tokenizer
+from bytefold.tokenizer import Tokenizer, engine_of
 from bytefold.training.recipe import Recipe
 
 #: The page opens with the first of these that is on this machine.
 PREFERRED = list(dict.fromkeys(["o200k_base", "cl100k_base", "gpt2", *ENCODINGS]))
 NO_VOCABULARY = "Each byte is a token here, since there is no vocabulary"
+#: A small public model with a chat template, since OpenAI's encodings have none.
+CHAT_EXAMPLE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _TOKENIZERS_KEPT = 16
 
 
@@ -48,6 +50,20 @@ class Tokenizers:
         loaded = [*self.given, *(name for name in self._loaded if name not in ENCODINGS)]
         others = {name: _is_local(name) for name in PREFERRED if name not in loaded}
         return dict.fromkeys(loaded, True) | others
+
+    def why_no_chat(self, name: str | None) -> str | None:
+        """None if its chat template may be run."""
+        if has_template(tokenizer := self.get(name)):
+            return None
+        return (
+            f"{tokenizer.name} has no chat template. An open model's instruct version has one, "
+            "if it is named by its Hub id and not by one of its files"
+        )
+
+    def for_chat(self) -> list[str]:
+        """The names to suggest in place of a tokenizer that has no chat template."""
+        own = [name for name, each in (self.given | self._loaded).items() if has_template(each)]
+        return list(dict.fromkeys([*own, CHAT_EXAMPLE]))
 
     def discreetly(self, refusal: str) -> contextlib.AbstractContextManager[None]:
         """For work whose errors only the host may read. Here, the user is the host."""
@@ -84,6 +100,10 @@ class Tokenizers:
             if name != usual:
                 self.notes.append(f"{usual} is not on this machine, so this opens with {name}.")
         return name, tokenizer
+
+
+def has_template(tokenizer: Tokenizer) -> bool:
+    return bool(engine_of(tokenizer).config.get("chat_templates"))
 
 
 def _is_local(encoding: str) -> bool:

@@ -32,12 +32,30 @@ export const sentence = (words) =>
   words.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()).replace(/(?<![.?])$/, ".");
 
 export const button = (label, onclick) => h("button", { type: "button", onclick }, label);
-export const note = (words, kind = "note") => h(`p.${kind}`, sentence(words));
+// A message writes an argument as `name=`. The page has no arguments, so it says what is meant.
+const ARGUMENTS = { tokenizer: "the tokenizer", pattern: "its split pattern" };
+const inPageTerms = (words) => words.replace(/`(\w+)=`/g, (all, name) => ARGUMENTS[name] ?? all);
+
+export const note = (words, kind = "note") => h(`p.${kind}`, sentence(inPageTerms(words)));
+
+/**
+ * A place for notices of what has just happened. They last until the user's next action.
+ * A note on how things stand does not go here: it is drawn anew with what it is about.
+ */
+export const notices = () => h("div.notices", { role: "status" });
+
+const clearNotices = () => document.querySelectorAll(".notices").forEach((each) => fill(each));
+for (const type of ["input", "drop", "popstate"]) addEventListener(type, clearNotices, true);
+addEventListener("click", ({ target }) => target.closest("button") && clearNotices(), true);
+
 export const field = (label, control) => h("label.field", h("span", label), control);
 export const heading = (title, lead) => h("div.lead", h("h1", title), h("p", lead));
 
 export const card = (title, tools, ...content) =>
   h("section.card", h("div.card-head", h("h2", title), tools), content);
+
+export const tile = (name, value, under) =>
+  h("div", h("dt", name), h("dd", h("b", value), h("small", under)));
 
 export const table = (label, titles, rows) =>
   h(

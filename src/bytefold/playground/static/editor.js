@@ -1,10 +1,13 @@
-// A text box that takes files, keeps carriage returns, and can mark a place in its text.
+// The box of a draft. It takes files, keeps carriage returns, and can mark a place in its text.
 //
 // A textarea turns CR LF into LF, which would change the tokens. So the exact text is kept beside
 // it. The server counts places in code points of that text, and the textarea in UTF-16 units.
 
 import { readFile } from "./api.js";
-import { button, fill, h, note, plural } from "./dom.js";
+import { button, fill, h, note, notices, plural } from "./dom.js";
+import { draftOf } from "./drafts.js";
+
+const STEPS = { historyUndo: -1, historyRedo: 1 };
 
 const asShown = (text) => text.replace(/\r\n?/g, "\n");
 
@@ -40,20 +43,30 @@ function edited(exact, now, caret, pasted) {
   );
 }
 
+/** -1 for the keys of undo, and 1 for those of redo. */
+function stepOf({ ctrlKey, metaKey, altKey, shiftKey, key, code }) {
+  if (!(ctrlKey || metaKey) || altKey) return 0;
+  // A layout without Latin letters has its shortcuts where the US layout has them.
+  const letter = (/^[ -~]$/.test(key) ? key : code.replace("Key", "")).toLowerCase();
+  if (letter === "z") return shiftKey ? 1 : -1;
+  return letter === "y" && ctrlKey ? 1 : 0;
+}
+
 /**
- * `onchange` gets the text, and whether it was typed. The clipboard of Windows adds carriage
- * returns of its own, so those in a paste are kept only with `exactPaste`.
+ * Edits `state[key]`, and then tells `onchange` whether the edit was typed. The clipboard of
+ * Windows adds carriage returns of its own, so those in a paste are kept only with `exactPaste`.
  */
-export function editor(label, text, onchange, { rows = 3, exactPaste = false } = {}) {
+export function editor(label, state, key, onchange, { rows = 3, exactPaste = false } = {}) {
+  const draft = draftOf(state, key);
   let exact, pasted;
   const copy = new Text();
   const marks = h("div.marks");
   const backdrop = h("div.backdrop", { "aria-hidden": "true" }, copy, marks);
-  const notes = h("div", { role: "status" });
+  const notes = notices();
   const lineEnds = h(
     "p.quiet",
     "Its line ends have carriage returns, which count. ",
-    button("Remove them", () => replace(asShown(exact))),
+    button("Remove them", () => draft.put({ text: asShown(exact), isOwn: true })),
   );
   const box = h("textarea", {
     "aria-label": label,
@@ -63,11 +76,21 @@ export function editor(label, text, onchange, { rows = 3, exactPaste = false } =
     autocomplete: "off",
     onscroll: () => (backdrop.scrollTop = box.scrollTop),
     onpaste: (event) => (pasted = exactPaste ? event.clipboardData.getData("text/plain") : null),
-    oninput(event) {
+    onblur: draft.endTyping,
+    onkeydown: (event) => step(event, stepOf(event)),
+    onbeforeinput(event) {
+      step(event, STEPS[event.inputType]);
+      const isInPlace = [box.selectionStart, box.selectionEnd].every(
+        (at) => at === draft.now().caret,
+      );
+      if (!event.isComposing && (!isInPlace || event.data === " ")) draft.endTyping();
+    },
+    oninput({ inputType = "" }) {
+      const caret = box.selectionEnd;
       const hasReturns = exact.includes("\r") || pasted?.includes("\r");
-      keep(hasReturns ? edited(exact, box.value, box.selectionEnd, pasted) : box.value);
+      const text = hasReturns ? edited(exact, box.value, caret, pasted) : box.value;
       pasted = null;
-      onchange(exact, !/Paste|Drop/.test(event.inputType));
+      draft.put({ text, caret, isOwn: true }, /Paste|Drop/.test(inputType) ? null : inputType);
     },
   });
   const chooser = h("input", { type: "file", hidden: true, onchange: () => open(chooser.files) });
@@ -88,22 +111,33 @@ export function editor(label, text, onchange, { rows = 3, exactPaste = false } =
     notes,
   );
 
-  function keep(value) {
-    exact = value;
+  function step(event, by) {
+    if (!by) return;
+    event.preventDefault();
+    // A browser has one history for the page, and would reach this box from another.
+    if (document.activeElement === box) draft.step(by);
+  }
+
+  function draw() {
+    const { text, caret } = draft.now();
+    exact = text;
+    if (box.value !== asShown(text)) {
+      box.value = asShown(text);
+      if (caret != null) box.setSelectionRange(caret, caret);
+    }
     lineEnds.hidden = !exact.includes("\r");
     copy.data = "";
     fill(marks);
     fill(notes);
   }
 
-  function set(value) {
-    keep(value);
-    box.value = value;
-  }
-
-  function replace(value) {
-    set(value);
-    onchange(value, false);
+  /** A phone has no keys to undo with, so a button offers to bring the user's own text back. */
+  function replace(version) {
+    const { text, isOwn } = draft.now();
+    draft.put(version);
+    if (!isOwn || !text || text === version.text) return;
+    const undo = button("Undo", () => [draft.step(-1), box.focus()]);
+    fill(notes, h("p.quiet", "Your text was replaced. ", undo));
   }
 
   async function open([file, ...others]) {
@@ -112,9 +146,11 @@ export function editor(label, text, onchange, { rows = 3, exactPaste = false } =
     fill(notes, h("p.quiet", `Reading ${file.name}…`));
     try {
       const read = await readFile(file);
-      replace(read.text);
+      fill(notes);
+      replace({ text: read.text, isOwn: true });
       fill(
         notes,
+        [...notes.children],
         read.notes.map((words) => note(`${file.name}: ${words}`)),
         others.length > 0 &&
           note(`Read ${file.name}, and left out ${plural(others.length, "other file")}`),
@@ -165,11 +201,15 @@ export function editor(label, text, onchange, { rows = 3, exactPaste = false } =
     return before.length - (before.match(/[\u{10000}-\u{10ffff}]/gu)?.length ?? 0);
   }
 
-  set(text);
+  draw();
+  draft.onchange = (isTyped) => {
+    draw();
+    onchange(isTyped);
+  };
   const opener = h(
     "button",
     { type: "button", "aria-label": `Open a file as ${label}`, onclick: () => chooser.click() },
     "Open a file",
   );
-  return { element, opener, set, mark, caret };
+  return { element, opener, set: (text) => replace({ text }), mark, caret };
 }

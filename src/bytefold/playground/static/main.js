@@ -2,23 +2,22 @@
 //
 // A view exports its `title`, its `state` (flat, so that a link can hold it) and `mount(page)`,
 // which returns its `content` and a `refresh` to call when the tokenizer has changed.
+// One that uses no tokenizer exports `needsNoTokenizer`.
 
-import { fill, h, note } from "./dom.js";
+import { button, fill, h, note, notices } from "./dom.js";
 import * as link from "./link.js";
 import { load, mayLoad, picker, shelf } from "./picker.js";
+import * as chat from "./views/chat.js";
 import * as compare from "./views/compare.js";
 import * as diff from "./views/diff.js";
 import * as steps from "./views/steps.js";
 import * as tokenize from "./views/tokenize.js";
 import * as train from "./views/train.js";
 
-const VIEWS = { tokenize, steps, train, compare, diff };
+const VIEWS = { tokenize, steps, train, compare, diff, chat };
 const $ = (selector) => document.querySelector(selector);
-const tell = (notes, kind) =>
-  fill(
-    $("#notice"),
-    notes.map((words) => note(words, kind)),
-  );
+const notice = notices();
+const tell = (words, kind, ...more) => fill(notice, note(words, kind), more);
 
 let settings = {};
 try {
@@ -28,52 +27,109 @@ try {
 }
 
 let view = "tokenize";
-let mounted, wanted, saving;
+let isEmbedded = false;
+let mounted, saving;
+// The tokenizer that was asked for and is not yet in use, and whether its loading has taken long.
+let wanted, isSlow;
 
 const page = {
   tokenizer: await load(shelf.default),
   // Browsers limit how often the address may change.
   save() {
-    clearTimeout(saving);
-    saving = setTimeout(saveNow, 250);
+    saving ??= setTimeout(saveNow, 250);
+  },
+  async choose(name) {
+    await use(name);
+    // Whatever it was priced as before, a model that is picked shows its own figures.
+    if (page.tokenizer.model === name) tokenize.state.model = "";
+    mounted?.refresh();
+    page.save();
   },
 };
+const chooser = picker("Tokenizer", page.choose);
+
+const snapshot = () => ({
+  view,
+  tokenizer: wanted ?? page.tokenizer.name,
+  states: Object.fromEntries(Object.entries(VIEWS).map(([id, { state }]) => [id, state])),
+});
 
 function saveNow() {
-  link.store({ view, tokenizer: page.tokenizer.name, ...VIEWS[view].state });
+  saving = clearTimeout(saving);
+  link.store(snapshot(), isEmbedded);
+  if (isEmbedded) $("#whole").href = link.address(snapshot());
+}
+
+function leave() {
+  if (saving) link.storeLate(snapshot());
+  saving = clearTimeout(saving);
+}
+
+function showStanding() {
+  const isDefault = page.tokenizer.name === shelf.default && !VIEWS[view].needsNoTokenizer;
+  const notes = wanted && isSlow ? [`Loading ${wanted}…`] : isDefault ? shelf.notes : [];
+  fill(
+    $("#standing"),
+    notes.map((words) => note(words)),
+  );
 }
 
 async function use(name) {
-  wanted = name;
-  const slow = setTimeout(() => tell([`Loading ${name}…`]), 300);
+  [wanted, isSlow] = [name, false];
+  const slow = setTimeout(() => {
+    isSlow = wanted === name;
+    showStanding();
+  }, 300);
   const loaded = await load(name).catch((error) => error);
   clearTimeout(slow);
   if (wanted !== name) return;
-  if (loaded instanceof Error) {
-    tell([`Still using ${page.tokenizer.name}: ${loaded.message}`], "error");
-  } else {
-    page.tokenizer = loaded;
-    tell([]);
-  }
+  [wanted, isSlow] = [null, false];
+  if (loaded instanceof Error)
+    tell(`Still using ${page.tokenizer.name}: ${loaded.message}`, "error");
+  else page.tokenizer = loaded;
   chooser.show(page.tokenizer.name);
+  showStanding();
 }
 
-const chooser = picker("Tokenizer", async (name) => {
-  await use(name);
-  // Whatever it was priced as before, a model that is picked shows its own figures.
-  if (page.tokenizer.model === name) tokenize.state.model = "";
-  mounted.refresh();
-  page.save();
-});
+/** A view without a tokenizer leaves the link's one for the next view that needs it. */
+async function useLinked(name) {
+  [wanted, isSlow] = [name === page.tokenizer.name ? null : name, false];
+  if (!wanted || VIEWS[view].needsNoTokenizer) return;
+  if (mayLoad(name)) return use(name);
+  wanted = null;
+  tell(
+    `This link uses ${name}, which was not fetched. These are the tokens of ${page.tokenizer.name}`,
+    "note",
+    button(`Fetch ${name}`, () => [chooser.focus(), page.choose(name)]),
+  );
+}
+
+/** Sets the view and its state from the history's entry or the link, and names the tokenizer. */
+function restore() {
+  const kept = link.enter();
+  const asked = kept?.view ?? link.linked("view");
+  const name = kept?.tokenizer || link.linked("tokenizer") || snapshot().tokenizer;
+  if (Object.hasOwn(VIEWS, asked)) view = asked;
+  if (name !== page.tokenizer.name) tokenize.state.model = "";
+  if (kept) {
+    // After a reload, the other views get their texts back too.
+    for (const id of mounted ? [view] : Object.keys(VIEWS))
+      Object.assign(VIEWS[id].state, kept.states[id]);
+  } else {
+    link.restore(VIEWS[view].state);
+    if (link.linked("omitted")) tell("A text was too long for this link, and is not in it");
+  }
+  return name;
+}
 
 async function open() {
-  clearTimeout(saving);
-  const [asked, name] = [link.linked("view"), link.linked("tokenizer")];
-  if (Object.hasOwn(VIEWS, asked)) view = asked;
-  const isAnother = name && name !== page.tokenizer.name;
-  if (isAnother) tokenize.state.model = "";
-  link.restore(VIEWS[view].state);
-  if (isAnother && mayLoad(name)) await use(name);
+  leave();
+  const name = restore();
+  isEmbedded = link.linked("embed") === "true";
+  document.body.classList.toggle("embedded", isEmbedded);
+  // The view that was left must take no more typing.
+  fill($("#view"));
+  await useLinked(name);
 
   for (const tab of $("nav").children)
     tab.ariaCurrent = tab.hash === `#view=${view}` ? "page" : null;
@@ -82,20 +138,31 @@ async function open() {
   mounted = VIEWS[view].mount(page);
   fill($("#view"), mounted.content);
   mounted.refresh();
+  showStanding();
   saveNow();
 }
 
-async function copyLink() {
-  saveNow();
-  try {
-    await navigator.clipboard.writeText(location.href);
-    $("#link").textContent = "Copied";
-    setTimeout(() => ($("#link").textContent = "Copy link"), 1500);
-  } catch {
-    tell(["The link is in the address bar; copy it from there."]);
-  }
-  if (!link.isWhole(VIEWS[view].state))
-    tell(["The text is too long for a link, and is not in it."]);
+/** Makes the button copy the link, which with `embed` shows the view alone. */
+function copyOnClick(element, embed) {
+  const label = element.textContent;
+  element.onclick = async () => {
+    saveNow();
+    const address = link.address(snapshot(), embed);
+    try {
+      await navigator.clipboard.writeText(address);
+      element.textContent = "Copied";
+      setTimeout(() => (element.textContent = label), 1500);
+    } catch {
+      const box = h("input", { value: address, readonly: true, "aria-label": "Link" });
+      tell("The browser did not allow copying. Copy the link from here", "note", box);
+      box.focus();
+      box.select();
+    }
+    if (link.tooLong(VIEWS[view].state).length) {
+      notice.append(note("The text is too long for a link, and is not in it"));
+      notice.scrollIntoView({ block: "nearest" });
+    }
+  };
 }
 
 function setTheme(theme) {
@@ -110,13 +177,17 @@ fill(
 );
 fill($("#picker"), chooser.element);
 chooser.show(page.tokenizer.name);
-tell(shelf.notes);
+notice.id = "notice";
+$("#view").before(notice);
 setTheme(settings.theme);
 
-$("#link").onclick = copyLink;
+copyOnClick($("#link"), false);
+copyOnClick($("#embed"), true);
+$("nav").onclick = () => saving && saveNow();
 $("#theme").onclick = () =>
   setTheme((settings.theme = $("#theme").ariaPressed === "true" ? "light" : "dark"));
-addEventListener("hashchange", open);
+addEventListener("popstate", open);
+addEventListener("pagehide", leave);
 // A file that misses an editor would open in the page's place.
 for (const type of ["dragover", "drop"]) {
   addEventListener(

@@ -1,7 +1,7 @@
 // Chooses a tokenizer: from a list, or by any name or Hub id.
 
 import { ask } from "./api.js";
-import { button, field, fill, h } from "./dom.js";
+import { button, field, fill, h, note, notices } from "./dom.js";
 
 const OTHER = " other";
 
@@ -11,14 +11,18 @@ const offered = new Map(shelf.tokenizers.map(({ name, local }) => [name, local])
 
 export const onThisMachine = () => [...offered.keys()].filter((name) => offered.get(name));
 
+export const withDownload = (name) => (offered.get(name) ? name : `${name} (download)`);
+
 /** A link from anyone can name a Hub id, and only the user may start that download. */
 export const mayLoad = (name) =>
   !name.includes("/") ||
   offered.has(name) ||
   confirm(`This link uses the tokenizer ${name}. Fetch it from the Hugging Face Hub?`);
 
-export async function load(name) {
-  const about = await ask("load", { tokenizer: name });
+/** The answer's `name` is the one to use from then on: a pasted address has become a Hub id. */
+export async function load(typed) {
+  const about = await ask("load", { tokenizer: typed });
+  const name = about.hub_id ?? typed;
   if (!shelf.models.includes(name)) offered.set(name, true);
   return { ...about, name };
 }
@@ -27,24 +31,37 @@ export async function load(name) {
 export function picker(label, choose, blank) {
   const option = (value, words = value) => h("option", { value }, words);
   let current = "";
+  // A closed list changes at each arrow key or letter. That is no choice until Enter or Tab.
+  let [isKeyDown, isBrowsing] = [false, false];
+  function onkey(event) {
+    isKeyDown = event.key !== "Enter";
+    setTimeout(() => (isKeyDown = false));
+    if (!isBrowsing || !["Enter", "Escape"].includes(event.key)) return;
+    event.preventDefault();
+    if (event.key === "Enter") commit();
+    else show(current);
+  }
   const list = h("select", {
-    async onchange() {
-      const name = list.value === OTHER ? await askName() : list.value;
-      if (name) await choose(name);
-      show(current);
-    },
+    onkeydown: onkey,
+    onkeypress: onkey,
+    onchange: () => (isKeyDown ? (isBrowsing = true) : commit()),
+    onblur: () => isBrowsing && (list.value === OTHER ? show(current) : commit()),
   });
+  async function commit() {
+    isBrowsing = false;
+    const name = list.value === OTHER ? await askName() : list.value;
+    if (name) await choose(name);
+    if (!isBrowsing) show(current);
+  }
   function show(name) {
-    current = name;
-    const names = new Map(offered);
-    if (name && !shelf.models.includes(name)) names.set(name, true);
+    [current, isBrowsing] = [name, false];
     fill(
       list,
       blank && option("", blank),
       h(
         "optgroup",
         { label: "Tokenizers" },
-        [...names].map(([each, local]) => option(each, local ? each : `${each} (download)`)),
+        [...offered.keys()].map((each) => option(each, withDownload(each))),
       ),
       option(OTHER, "Another name or a Hub id…"),
       h(
@@ -56,22 +73,40 @@ export function picker(label, choose, blank) {
     list.value = name;
   }
   show(current);
-  return { element: field(label, list), show };
+  return { element: field(label, list), show, focus: () => list.focus() };
 }
 
+/** The dialog stays open, with what was typed, until that is loaded or the user gives up. */
 function askName() {
-  const input = h("input", { placeholder: "google-bert/bert-base-uncased", spellcheck: "false" });
+  const input = h("input", {
+    placeholder: "google-bert/bert-base-uncased",
+    required: true,
+    spellcheck: "false",
+    autocapitalize: "off",
+  });
+  const status = notices();
+  async function onsubmit(event) {
+    event.preventDefault();
+    fill(status, h("p.quiet", "Loading…"));
+    try {
+      dialog.close((await load(input.value.trim())).name);
+    } catch (error) {
+      fill(status, note(error.message, "error"));
+      input.focus();
+    }
+  }
   const dialog = h(
     "dialog.card",
     { "aria-label": "Another tokenizer" },
     h(
       "form",
-      { method: "dialog" },
-      field("A model's name, or a Hugging Face Hub id", input),
+      { onsubmit },
+      field("A model's name, or its id or address on the Hugging Face Hub", input),
+      status,
       h("p.quiet", "For a file, start with ", h("code", "bytefold serve -t FILE"), "."),
       h(
         "div.row",
-        h("button.primary", { value: "load" }, "Load"),
+        h("button.primary", "Load"),
         button("Cancel", () => dialog.close()),
       ),
     ),
@@ -81,7 +116,7 @@ function askName() {
   return new Promise((resolve) =>
     dialog.addEventListener("close", () => {
       dialog.remove();
-      resolve(dialog.returnValue ? input.value.trim() : "");
+      resolve(dialog.returnValue);
     }),
   );
 }

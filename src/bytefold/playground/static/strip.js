@@ -3,6 +3,8 @@
 import { chip, spaced, spoken, visible } from "./chips.js";
 import { fill, h, number } from "./dom.js";
 
+export const MODES = { text: "Text", ids: "Ids", bytes: "Bytes" };
+
 const LONG = 200;
 const MOVES = {
   ArrowRight: 1,
@@ -116,7 +118,7 @@ function drawGroup({ tokens, split }, mode) {
 
 function option({ id, kind, colour, extra }, content, words) {
   const element = chip(content, colour, kind);
-  if (extra) element.classList.add(extra);
+  if (extra) element.classList.add(...extra.split(" "));
   element.role = "option";
   element.ariaLabel = [words, `id ${id}`, kind !== "ordinary" && kind, extra]
     .filter(Boolean)
@@ -161,7 +163,7 @@ export function strip(label, onpoint = () => {}) {
     onpoint(token, page.offset + at);
   }
 
-  /** `mode` is "text", "ids" or "bytes". `classOf` names a class for a token's position. */
+  /** `mode` is "text", "ids" or "bytes". `classOf` names the classes for a token's position. */
   function show(given, mode = "text", classOf = () => "") {
     page = given;
     // A keystroke changes one line, from one place on. The rest of what is drawn is kept.

@@ -1,7 +1,19 @@
 // Tokenizers side by side on one text, and translations side by side on one tokenizer.
 
 import { ask, keepFresh } from "../api.js";
-import { bar, button, card, examples, fill, h, heading, note, number, segments } from "../dom.js";
+import {
+  bar,
+  button,
+  card,
+  examples,
+  fill,
+  h,
+  heading,
+  note,
+  notices,
+  number,
+  segments,
+} from "../dom.js";
 import { editor } from "../editor.js";
 import { load, mayLoad, onThisMachine, picker } from "../picker.js";
 import { strip } from "../strip.js";
@@ -74,20 +86,16 @@ export function mount(page) {
 const lines = (text) => text.split(/\r?\n/).filter((line) => line.trim());
 
 /** An editor for `state[key]` with its examples, and under it a card for each row that `work` gives. */
-function sideBySide(page, key, label, presets, rows, work) {
+function sideBySide(page, key, label, presets, rows, work, tools) {
   const output = h("div.stack");
   const { refresh, problem } = keepFresh(output, async () => fill(output, await work()));
-  function change(text) {
-    state[key] = text;
+  function change() {
     page.save();
     refresh();
   }
-  const box = editor(label, state[key], change, { rows });
-  const chooser = examples(presets, (text) => {
-    box.set(text);
-    change(text);
-  });
-  return { content: [chooser, card(label, box.opener, box.element), problem, output], refresh };
+  const box = editor(label, state, key, change, { rows });
+  const input = card(label, box.opener, box.element, tools);
+  return { content: [examples(presets, box.set), input, problem, output], refresh };
 }
 
 function results({ rows, pages, notes }, ratio, headOf) {
@@ -115,52 +123,66 @@ function results({ rows, pages, notes }, ratio, headOf) {
 }
 
 function tokenizers(page) {
-  const problem = h("div", { role: "alert" });
+  // The list is not among the results, which an error hides: removing one may be the cure.
+  const [list, notice] = [h("span.chosen"), notices()];
+  const others = () => lines(state.others);
+  const loaded = new Set();
+
   function setOthers(names) {
     state.others = [...new Set(names)].join("\n");
     page.save();
+    showOthers();
+  }
+
+  function showOthers() {
+    const remover = (name, at) =>
+      h(
+        "button",
+        { type: "button", "aria-label": `Remove ${name}`, onclick: () => remove(name, at) },
+        `${name} ×`,
+      );
+    fill(list, others().map(remover));
+  }
+
+  function remove(name, at) {
+    setOthers(others().filter((each) => each !== name));
+    (list.children[at] ?? adder).focus();
     part.refresh();
   }
-  const loaded = new Set();
+
   const tryLoading = (name) =>
     load(name).then(
       () => loaded.add(name),
-      (error) => void fill(problem, note(error.message, "error")),
+      (error) => notice.append(note(error.message, "error")),
     );
-  const adder = picker(
-    "Add a tokenizer",
-    async (name) => {
-      fill(problem);
-      if (await tryLoading(name)) setOthers([...lines(state.others), name]);
-    },
-    "Choose…",
-  );
 
-  const part = sideBySide(page, "text", "Text", TEXTS, 2, async () => {
+  async function add(name) {
+    if (!(await tryLoading(name))) return;
+    setOthers([...others(), name]);
+    part.refresh();
+  }
+
+  async function compare() {
     // A link may name one that cannot be loaded here, and that would block all the others.
-    for (const name of lines(state.others).filter((each) => !loaded.has(each))) {
-      if (!(mayLoad(name) && (await tryLoading(name)))) {
-        state.others = lines(state.others)
-          .filter((each) => each !== name)
-          .join("\n");
-      }
+    for (const name of others().filter((each) => !loaded.has(each))) {
+      if (mayLoad(name)) await tryLoading(name);
+      else notice.append(note(`This link also compares ${name}, which was not fetched`));
+      if (!loaded.has(name)) setOthers(others().filter((each) => each !== name));
     }
-    const others = lines(state.others);
-    const names = [...new Set([page.tokenizer.name, ...others])];
+    const names = [...new Set([page.tokenizer.name, ...others()])];
     const found = await ask("compare", {
       texts: [state.text],
       tokenizers: names,
       limit: TOKENS_SHOWN,
     });
-    return results(found, "vs_first", (_, at) => {
-      const remover = button("Remove", () =>
-        setOthers(others.filter((name) => name !== names[at])),
-      );
-      remover.ariaLabel = `Remove ${names[at]}`;
-      return [names[at], at > 0 && remover];
-    });
-  });
-  return { ...part, content: [part.content, problem, adder.element] };
+    return results(found, "vs_first", (_, at) => [names[at]]);
+  }
+
+  const adder = picker("Add a tokenizer", add, "Choose…");
+  const tools = [h("div.row", list, adder.element), notice];
+  const part = sideBySide(page, "text", "Text", TEXTS, 2, compare, tools);
+  showOthers();
+  return part;
 }
 
 function translations(page) {

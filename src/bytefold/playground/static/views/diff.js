@@ -36,7 +36,7 @@ export function mount(page) {
 
   const sides = ["a", "b"].map((key) => {
     const name = key.toUpperCase();
-    const box = editor(`Prompt ${name}`, state[key], (text) => change({ [key]: text }), {
+    const box = editor(`Prompt ${name}`, state, key, () => change(), {
       exactPaste: true,
     });
     const tokens = strip(`Tokens of ${name}`, (token) => box.mark(token?.start, token?.end));
@@ -105,7 +105,6 @@ export function mount(page) {
     ),
     examples(PRESETS, (preset) => {
       for (const { key, box } of sides) box.set(preset[key]);
-      change(preset);
     }),
     h(
       "div.columns",

@@ -8,6 +8,7 @@ const isLossy = (row) => row.unknown_tokens > 0 || row.dropped_bytes > 0;
 
 export function languages(page, state) {
   let rows = [];
+  let listed;
   const [chooser, notes, chart] = [h("span"), h("div"), h("div")];
   const [caption, credit] = [h("p.caption", { role: "status" }), h("p.quiet")];
   const list = h("ol.languages", { tabindex: 0, "aria-label": "Languages, the cheapest first" });
@@ -18,38 +19,33 @@ export function languages(page, state) {
     oninput() {
       state.language = search.value;
       page.save();
-      draw();
+      refresh();
     },
   });
-  const output = card(
-    "Tokens for the same sentences, over those of English",
-    h("div.row", chooser, field("Find", search)),
-    notes,
-    caption,
-    chart,
-    list,
-    credit,
-  );
+  const output = h("div.stack", notes, caption, chart, list, credit);
+
+  /** The list is drawn only when it changes, so that it keeps the focus. */
+  function offer(names) {
+    const options = { "": `In use: ${page.tokenizer.name}` };
+    for (const name of names) options[name] = name;
+    if (listed === JSON.stringify(options)) return;
+    listed = JSON.stringify(options);
+    const hadFocus = chooser.contains(document.activeElement);
+    const tables = select(options, state.table, (table) => {
+      state.table = table;
+      page.save();
+      refresh();
+    });
+    fill(chooser, field("Figures for", tables));
+    if (hadFocus) tables.focus();
+  }
 
   const { refresh, problem } = keepFresh(output, async () => {
-    const found = await ask("languages", { tokenizer: state.table || page.tokenizer.name });
-    const options = Object.fromEntries([
-      ["", `In use: ${page.tokenizer.name}`],
-      ...found.tokenizers.map((name) => [name, name]),
-    ]);
-    const hadFocus = chooser.contains(document.activeElement);
-    fill(
-      chooser,
-      field(
-        "Figures for",
-        select(options, state.table, (table) => {
-          state.table = table;
-          page.save();
-          refresh();
-        }),
-      ),
-    );
-    if (hadFocus) chooser.querySelector("select").focus();
+    // If a link names figures that there are not, the list must still be there.
+    if (!listed) offer([]);
+    const tokenizer = state.table || page.tokenizer.name;
+    const found = await ask("languages", { tokenizer, find: state.language });
+    offer(found.tokenizers);
     rows = found.rows.toSorted((a, b) => a.premium - b.premium);
     fill(
       notes,
@@ -67,8 +63,6 @@ export function languages(page, state) {
   });
 
   function draw() {
-    const sought = state.language.trim().toLowerCase();
-    const matches = (row) => `${row.text} ${row.language}`.toLowerCase().includes(sought);
     const [middle, dearest] = [rows[rows.length >> 1], rows.at(-1)];
     fill(
       caption,
@@ -80,11 +74,11 @@ export function languages(page, state) {
         ".",
       ],
     );
-    fill(chart, dearest && columns(rows, matches));
+    fill(chart, dearest && columns(rows));
     fill(
       list,
       rows
-        .filter(matches)
+        .filter((row) => row.found)
         .map((row) =>
           h(
             "li",
@@ -97,10 +91,16 @@ export function languages(page, state) {
     if (dearest && !list.hasChildNodes()) fill(list, h("li", "No language has that name."));
   }
 
-  return { content: [problem, output], refresh };
+  const content = card(
+    "Tokens for the same sentences, over those of English",
+    h("div.row", chooser, field("Find", search)),
+    problem,
+    output,
+  );
+  return { content, refresh };
 }
 
-function columns(rows, matches) {
+function columns(rows) {
   const top = rows.at(-1).premium;
   const height = (premium) => `${(100 * premium) / top}%`;
   const levels = [1, 2, 3, 5, 10, 15, 20].filter(
@@ -112,7 +112,7 @@ function columns(rows, matches) {
       "div.chart.dense",
       { role: "img", "aria-label": label },
       rows.map((row) =>
-        h(matches(row) ? "span.now" : "span.ahead", {
+        h(row.found ? "span.now" : "span.ahead", {
           title: `${row.text}: ${times(row.premium)}`,
           style: `height: ${height(row.premium)}`,
         }),

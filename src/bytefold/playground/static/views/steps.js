@@ -88,16 +88,13 @@ export function mount(page) {
     refresh();
   }
 
-  const box = editor("Sentence", state.text, (text) => change({ text }), { rows: 1 });
+  const box = editor("Sentence", state, "text", () => change(), { rows: 1 });
   const content = [
     heading(
       "From letters to a model's input",
       "Follow one sentence through each stage of the tokenizer.",
     ),
-    examples(PRESETS, ({ text }) => {
-      box.set(text);
-      change({ text });
-    }),
+    examples(PRESETS, ({ text }) => box.set(text)),
     card("Sentence", specialSwitches(state, change), box.element, lesson),
     problem,
     output,

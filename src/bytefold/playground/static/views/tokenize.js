@@ -10,6 +10,7 @@ import {
   h,
   heading,
   note,
+  notices,
   number,
   plural,
   segments,
@@ -17,10 +18,11 @@ import {
 } from "../dom.js";
 import { editor } from "../editor.js";
 import { NO_SPECIALS, specials, specialSwitches } from "../specials.js";
-import { strip } from "../strip.js";
+import { MODES, strip } from "../strip.js";
 import { totals } from "./totals.js";
 
 const PAGE = 1000;
+const MOST_SUGGESTED = 10_000;
 const LONGEST_CHECKED = 50_000;
 const FINDINGS_SHOWN = 20;
 const PRESETS = {
@@ -37,6 +39,8 @@ export const title = "Tokenize";
 export const state = {
   text: "A model never sees letters. It sees tokens: common words are one each, while Donaudampfschiff, 1234567 and 🦜 fall apart.\n\nEvlerimizden geldik. 猫坐在垫子上。",
   ids: "",
+  // Whether the ids are those of a text, and not the user's own.
+  suggested: false,
   input: "text",
   show: "text",
   ...NO_SPECIALS,
@@ -46,11 +50,10 @@ export const state = {
 };
 
 export function mount(page) {
-  let answer, checking, suggested;
+  let answer, checking, needsIds;
   // Which page of a long text to show: from a token on, or around a character.
   let place = {};
   const isDecoding = () => state.input === "ids";
-  const source = () => (isDecoding() ? "ids" : "text");
 
   function change(changes) {
     Object.assign(state, changes);
@@ -58,21 +61,26 @@ export function mount(page) {
     refresh();
   }
 
-  const box = editor(
-    "Input",
-    state[source()],
-    (value, isTyped) => {
-      place = isTyped && !isDecoding() ? { around: box.caret() } : {};
-      change({ [source()]: value });
-    },
-    { rows: 9 },
-  );
+  function onedit(isTyped) {
+    place = isTyped && !isDecoding() ? { around: boxes.text.caret() } : {};
+    change();
+  }
+  function onids() {
+    state.suggested = needsIds = false;
+    onedit();
+  }
+  const boxes = {
+    text: editor("Input", state, "text", onedit, { rows: 9 }),
+    ids: editor("Input", state, "ids", onids, { rows: 9 }),
+  };
+  const [sheet, opener, cut] = [h("div.output"), h("span"), notices()];
 
   const tokens = strip("Tokens", (token, position) => {
-    if (!token || !isDecoding()) return box.mark(token?.start, token?.end);
+    if (!token || !isDecoding())
+      return boxes[isDecoding() ? "ids" : "text"].mark(token?.start, token?.end);
     const written = [...state.ids.matchAll(/\d+/g)];
     const own = written.length === answer.total.tokens ? written[position] : null;
-    box.mark(own?.index, own?.index + own?.[0].length);
+    boxes.ids.mark(own?.index, own?.index + own?.[0].length);
   });
   const figures = totals(state, change);
   const [decoded, notes, findings] = [h("div"), h("div"), h("div")];
@@ -91,6 +99,7 @@ export function mount(page) {
 
   const { refresh, problem } = keepFresh(output, async () => {
     clearTimeout(checking);
+    if (needsIds) await suggestIds();
     const asked = place;
     const request = { ...place, ...figures.terms(page.tokenizer), tokenizer: page.tokenizer.name };
     const asking = isDecoding()
@@ -124,24 +133,37 @@ export function mount(page) {
       allowed_special: specials(state).allowed_special,
     };
     const found = isDue && (await ask("check", request).catch(() => null));
-    if (text !== state.text) return;
+    if (text !== state.text || output.hidden) return;
     if (found || isDecoding()) fill(findings, found?.findings?.length > 0 && worthALook(found));
     else fill(findings, note("This text was not checked for hidden trouble. Use bytefold check"));
   }
 
-  function setInput(input) {
-    // The ids start as those of the text, unless the user has put in others.
-    const isWhole = answer && answer.tokens.length === answer.total.tokens && !output.hidden;
-    if (input === "ids" && isWhole && ["", suggested].includes(state.ids)) {
-      state.ids = suggested = answer.tokens.map(({ id }) => id).join(" ");
-    }
-    show({ input });
+  async function suggestIds() {
+    const { tokens, total } = await ask("tokenize", {
+      ...specials(state),
+      text: state.text,
+      tokenizer: page.tokenizer.name,
+      limit: MOST_SUGGESTED,
+    });
+    if (!needsIds) return;
+    boxes.ids.set(tokens.map(({ id }) => id).join(" "));
+    [state.suggested, needsIds] = [true, false];
+    if (tokens.length < total.tokens)
+      fill(cut, note(`These are the first ${number(tokens.length)} ids of the text`));
   }
 
-  function show(changes) {
+  function setInput(input) {
+    // The ids start as those of the text, unless the user has put in others.
+    needsIds = input === "ids" && (state.suggested || !state.ids.trim());
     place = {};
-    change(changes);
-    box.set(state[source()]);
+    change({ input });
+    showInput();
+  }
+
+  function showInput() {
+    const box = isDecoding() ? boxes.ids : boxes.text;
+    fill(sheet, box.element);
+    fill(opener, box.opener);
     switches.hidden = isDecoding();
     inputs.querySelectorAll("input")[Number(isDecoding())].checked = true;
   }
@@ -153,27 +175,25 @@ export function mount(page) {
     setInput,
   );
   const switches = specialSwitches(state, change);
-  switches.hidden = isDecoding();
-  const modes = segments(
-    "Show tokens as",
-    { text: "Text", ids: "Ids", bytes: "Bytes" },
-    state.show,
-    (mode) => {
-      state.show = mode;
-      page.save();
-      if (answer) tokens.show(answer, mode);
-    },
-  );
+  showInput();
+  const modes = segments("Show tokens as", MODES, state.show, (mode) => {
+    state.show = mode;
+    page.save();
+    if (answer) tokens.show(answer, mode);
+  });
 
   const content = [
     heading(
       "See text become numbers",
       "Type, paste or drop a file, and see the tokens that a model is given.",
     ),
-    examples(PRESETS, (text) => show({ text, input: "text" })),
+    examples(PRESETS, (text) => {
+      boxes.text.set(text);
+      setInput("text");
+    }),
     h(
       "div.columns",
-      card("Input", h("div.row", inputs, box.opener), box.element, switches),
+      card("Input", h("div.row", inputs, opener), sheet, cut, switches),
       card("Tokens", modes, problem, output),
     ),
     figures.element,

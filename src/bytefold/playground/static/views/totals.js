@@ -1,6 +1,6 @@
 // The figures under the tokens: sizes, cost and share of the context window.
 
-import { bar, field, fill, h, number, select } from "../dom.js";
+import { bar, field, fill, h, number, select, tile } from "../dom.js";
 import { numberField } from "../numbers.js";
 
 const OWN = "own";
@@ -43,7 +43,9 @@ export function totals(state, change) {
 
   /** What to ask the server for. A model is offered only with its own tokenizer. */
   function terms(tokenizer) {
-    const options = new Map(tokenizer.model && [[tokenizer.model, `${tokenizer.model} (no price)`]]);
+    const options = new Map(
+      tokenizer.model && [[tokenizer.model, `${tokenizer.model} (no price)`]],
+    );
     for (const name of tokenizer.models) options.set(name, name);
     options.set(OWN, "Your own price");
     model = options.has(state.model) ? state.model : [...options.keys()][0];
@@ -63,8 +65,6 @@ export function totals(state, change) {
   }
 
   function show({ total, input_cost: cost, price, context_window: window, context_share: share }) {
-    const tile = (name, value, under) =>
-      h("div", h("dt", name), h("dd", h("b", value), h("small", under)));
     const ratio = (a, b, words) => a > 0 && b > 0 && `${(a / b).toFixed(2)} ${words}`;
     fill(
       tiles,
@@ -101,5 +101,10 @@ export function totals(state, change) {
     h("div.row", models, ownRow, source),
     announced,
   );
-  return { element, terms, show, clear: () => fill(tiles) };
+  return {
+    element,
+    terms,
+    show,
+    clear: () => [tiles, source, announced].forEach((each) => fill(each)),
+  };
 }

@@ -49,6 +49,7 @@ const KINDS = { text: "Running text", counts: "Words and counts" };
 const ALGORITHMS = { "char-bpe": "Characters", bpe: "Bytes", sennrich: "Characters and </w>" };
 
 export const title = "Train";
+export const needsNoTokenizer = true;
 export const state = { ...PRESETS["Turkish houses"], step: 0 };
 
 // A token keeps its colour from step to step.
@@ -58,9 +59,15 @@ const pair = ({ left, right }) => h("bdi", coloured(left), " + ", coloured(right
 
 export function mount(page) {
   let told;
-  const [corpus, pairs, vocabulary, chart, tried, settings] = Array.from({ length: 6 }, () =>
+  // The corpus tells its own kind once it is edited, unless the user has chosen one for it.
+  let [isEdited, isChosen] = [false, false];
+  const [corpus, pairs, vocabulary, chart, tried, settings, doubt] = Array.from({ length: 7 }, () =>
     h("div"),
   );
+  const kinds = select(KINDS, state.kind, (kind) => {
+    isChosen = true;
+    change({ kind });
+  });
   const caption = h("p.caption", { role: "status" });
   const controls = stepper("Merges made", go);
   const request = () => ({
@@ -73,15 +80,14 @@ export function mount(page) {
     const answer = await ask("train", { ...request(), merges: state.step, words, steps: false });
     fill(tried, table("New words", ["Word", "Tokens", "Count"], answer.words.map(triedWord)));
   });
-  const words = editor("New words, one a line", state.words, (text) => {
-    state.words = text;
+  const words = editor("New words, one a line", state, "words", () => {
     page.save();
     trying.refresh();
   });
 
   const output = h(
     "div.stack",
-    h("section.card", { "aria-label": "Merges" }, controls.element, caption),
+    h("section.card.merges", { "aria-label": "Merges" }, controls.element, caption),
     h(
       "div.columns.three",
       card("The corpus now", null, corpus),
@@ -100,6 +106,15 @@ export function mount(page) {
   );
 
   const { refresh, problem } = keepFresh(output, async () => {
+    const { kind } = await ask("corpus", { text: state.corpus });
+    if (kind && isEdited && !isChosen) kinds.value = state.kind = kind;
+    page.save();
+    fill(
+      doubt,
+      kind &&
+        kind !== state.kind &&
+        note(`This looks like ${KINDS[kind].toLowerCase()}. If it is, choose that under “Read as”`),
+    );
     told = await ask("train", { ...request(), merges: state.merges });
     go(Math.min(state.step, told.steps.length));
   });
@@ -125,7 +140,8 @@ export function mount(page) {
     fill(
       pairs,
       next ? ranking(next) : h("p", `Training stops: ${told.why}.`),
-      told.notes.map((each) => note(each)),
+      // The note on why it stops says the same, and adds advice for the command line.
+      told.notes.filter((each) => !each.includes(told.why)).map((each) => note(each)),
     );
     fill(vocabulary, learned(told, step));
     fill(chart, falling([told.start, ...told.steps], step));
@@ -139,6 +155,7 @@ export function mount(page) {
   }
 
   function showSettings() {
+    kinds.value = state.kind;
     const most = numberField("Merges at most", "quantity", state.merges, (_, merges) => {
       if (merges !== null) change({ merges });
     });
@@ -146,10 +163,7 @@ export function mount(page) {
       settings,
       h(
         "div.row",
-        field(
-          "It is",
-          select(KINDS, state.kind, (kind) => change({ kind })),
-        ),
+        field("Read as", kinds),
         field(
           "Start from",
           select(ALGORITHMS, state.algorithm, (algorithm) => change({ algorithm })),
@@ -161,7 +175,13 @@ export function mount(page) {
     );
   }
 
-  const box = editor("Corpus", state.corpus, (text) => change({ corpus: text }), { rows: 1 });
+  function onedit(isTyped) {
+    isEdited = true;
+    isChosen &&= isTyped;
+    change();
+  }
+
+  const box = editor("Corpus", state, "corpus", onedit, { rows: 1 });
   showSettings();
   const content = [
     heading(
@@ -169,12 +189,12 @@ export function mount(page) {
       "Byte pair encoding counts neighbours, merges the commonest pair, and starts again.",
     ),
     examples(PRESETS, (preset) => {
+      box.set(preset.corpus);
+      words.set(preset.words);
       change({ ...preset, step: 0 });
-      box.set(state.corpus);
-      words.set(state.words);
       showSettings();
     }),
-    card("Corpus", settings, box.element),
+    card("Corpus", settings, box.element, doubt),
     problem,
     output,
   ];
