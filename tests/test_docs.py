@@ -89,7 +89,8 @@ def stand_ins(tmp_path_factory):
     for name in ("reports", "turkish", "turkish-test"):
         shutil.copytree(ROOT / "docs/examples/reports", folder / name)
     for name in ("corpus", "english"):
-        shutil.copytree(ROOT / "docs", folder / name, ignore=shutil.ignore_patterns("images"))
+        others = shutil.ignore_patterns("images", "chat.log")
+        shutil.copytree(ROOT / "docs", folder / name, ignore=others)
     for name in ("README.md", "notes.txt"):
         shutil.copy(ROOT / "README.md", folder / name)
     shutil.copy(ROOT / "tests/data/forecast-v1.lock", folder / "budget.lock")

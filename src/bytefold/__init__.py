@@ -48,7 +48,9 @@ if TYPE_CHECKING:
     from bytefold.pricing.locks import check_forecast
     from bytefold.registry.fetching import fetch
     from bytefold.training.checkpoints.grow import grow_checkpoint
+    from bytefold.training.checkpoints.refit import prune_checkpoint, transplant
     from bytefold.training.extend import extend
+    from bytefold.training.prune import prune
     from bytefold.training.sweep import sweep
     from bytefold.training.train import train
 
@@ -91,9 +93,12 @@ __all__ = [
     "grow_checkpoint",
     "load",
     "pack",
+    "prune",
+    "prune_checkpoint",
     "split_files",
     "sweep",
     "train",
+    "transplant",
 ]
 
 # These are imported on first use, so that a program which only encodes starts quickly.
@@ -118,6 +123,9 @@ _HOMES = {
     "fetch": "registry.fetching",
     "forecast": "pricing.forecast",
     "grow_checkpoint": "training.checkpoints.grow",
+    "prune": "training.prune",
+    "prune_checkpoint": "training.checkpoints.refit",
+    "transplant": "training.checkpoints.refit",
     "pack": "packing.pack",
     "split_files": "counting.chunks",
     "sweep": "training.sweep",

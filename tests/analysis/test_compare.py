@@ -1,6 +1,7 @@
 """`compare`: tokenizers, translations, spellings and the table of languages."""
 # ruff: noqa: F811 (an imported fixture)
 
+import math
 import random
 import tarfile
 import unicodedata
@@ -201,3 +202,24 @@ def test_notes_are_warnings_as_they_are_from_cost():
 
 def test_a_pattern_that_no_tokenizer_takes_is_refused(run):
     assert "rank files only" in run("compare", "--text", "a", "--pattern", "gpt2", status=1)[1]
+
+
+def test_the_measures_of_a_vocabulary():
+    texts = {"en": "The cat, the cat. (Evlerimizden) 12", "am": "ሰላም", "zh": "猫" * 9}
+    found = bytefold.compare(text=texts, tokenizers="gpt2", align=False)
+    (english, amharic, chinese), ids = found.rows, bytefold.load("gpt2").encode(texts["en"])
+    assert (english.split_words, amharic.split_words, chinese.split_words) == (1 / 5, 1, None)
+    assert english.vocabulary_used == len(set(ids)) / 50257
+    assert (english.byte_fallbacks, amharic.byte_fallbacks) == (0, 1)
+    power = sum((ids.count(id) / len(ids)) ** 2.5 for id in set(ids))
+    assert english.renyi_efficiency == pytest.approx(math.log(power, 50257) / -1.5)
+    costs = [row.tokens for row in found.rows]
+    differences = sum(abs(a - b) for a in costs for b in costs)
+    assert found.gini == {english.name: pytest.approx(differences / (2 * 3 * sum(costs)))}
+
+
+def test_the_table_of_languages_has_a_gini_coefficient_but_no_other_measure():
+    found = bytefold.compare(language="all", tokenizers=["gpt2", "o200k_base"])
+    older, newer = found.gini.values()
+    assert 0 < newer < older < 1
+    assert {row.renyi_efficiency for row in found.rows} == {None}

@@ -223,3 +223,23 @@ def test_the_command(smol):
     assert (
         "leave out --add-special-tokens" in run(*line.split(), "--add-special-tokens", status=1)[1]
     )
+
+
+@pytest.mark.parametrize("reading", [{"field": "m"}, {"column": "m"}, {"field": "inner.m"}])
+def test_a_named_place_keeps_the_records_system_prompt(pack, smol, reading):
+    record = {"m": CHATS[0], "inner": {"m": CHATS[0]}, "system": "Be brief."}
+    Path("b.jsonl").write_text(json.dumps(record) + "\n")
+    [(ids, _)] = held_in(pack("b.jsonl", reading=Reading(**reading)))
+    assert ids == smol.encode_chat({"messages": CHATS[0], "system": "Be brief."}).ids
+
+
+@pytest.mark.parametrize("role", ["human", "User", " user", "gpt"])
+def test_a_role_that_the_template_would_spell_out_is_refused(pack, role):
+    Path("b.jsonl").write_text(json.dumps({"messages": [{"role": role, "content": "Hi"}]}) + "\n")
+    with pytest.raises(InputError, match="would be written out"):
+        pack("b.jsonl")
+
+
+def test_a_missing_text_as_pandas_writes_it_is_no_document(pack, smol):
+    Path("b.jsonl").write_text('{"text": NaN}\n{"text": "a"}\n')
+    assert [smol.decode(ids[:-1]) for ids in pack("b.jsonl", chat=False)] == ["a"]

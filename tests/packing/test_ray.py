@@ -130,7 +130,8 @@ def test_pack_outlives_a_kill(cluster, hub_files, victim, kind):
         shutil.rmtree("corpus")
         Path("corpus").mkdir()
         Path("corpus/0.jsonl").write_bytes(as_chats(TEXTS[500:600]))
-        options = f"-t {SMOL} --chat --weight 3 --weight 1 --shuffle --seq-len 400 --format parquet"
+        bytefold.load(SMOL).save("smol")  # The cluster has no Hub.
+        options = "-t smol --chat --weight 3 --weight 1 --shuffle --seq-len 400 --format parquet"
     with Store({"/a.jsonl": content + b"bad\n"}) as store:
         line = f"pack corpus {store.url}/a.jsonl {options} --shard-size 20k"
         line += " --validation 0.1 --skip-bad -o"

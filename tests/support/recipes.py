@@ -17,6 +17,16 @@ RECIPES = [
     {"algorithm": "char-bpe", "pattern": "whitespace", "coverage": 0.9},
     {"algorithm": "sennrich", "special_tokens": ["<|endoftext|>"]},
 ]
+#: These are not learned by one run of plain merges, or change the order of ids.
+OTHERS = [
+    {"algorithm": "superbpe"},
+    {"algorithm": "superbpe", "pattern": "gpt2", "digits": "single", "transition": 0.3},
+    {"algorithm": "wordpiece", "normalizer": ["nfkc", "lowercase"], "coverage": 0.95},
+    {"algorithm": "wordpiece", "roles": {"cls": "[CLS]"}, "specials_first": True},
+    {"bos": "<s>", "eos": "<fin é>", "specials_first": True},
+    {"algorithm": "char-bpe", "byte_fallback": True, "pad": "<pad>", "specials_first": True},
+    {"algorithm": "unigram", "eos": "<|endoftext|>", "normalizer": "nfc", "specials_first": True},
+]
 UNIGRAMS = [
     {"algorithm": "unigram", "coverage": 0.95},
     {"algorithm": "unigram", "byte_fallback": True, "special_tokens": ["<|endoftext|>"]},

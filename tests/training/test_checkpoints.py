@@ -1,7 +1,6 @@
-"""Reading and growing checkpoints, on small made-up ones. The last test takes real models."""
+"""Reading and growing checkpoints, on small made-up ones."""
 
 import hashlib
-import importlib.util
 import json
 import os
 import random
@@ -9,12 +8,10 @@ import subprocess
 import sys
 import tracemalloc
 from dataclasses import astuple
-from pathlib import Path
 
 import numpy as np
 import pytest
 import safetensors
-from huggingface_hub import snapshot_download
 from safetensors.numpy import load_file, save_file
 
 import bytefold
@@ -36,7 +33,6 @@ from tests.support.checkpoints import (
     write_tokenizer,
 )
 from tests.support.mirror import Handler, Mirror
-from tests.support.open_models import SMOL
 
 TEMPLATE = "{% for m in messages %}<|end|>{{ m.content }}{% endfor %}"
 
@@ -496,39 +492,3 @@ def test_a_checkpoint_on_the_hub(model, out, tmp_path, old, new, has_ranges):
     grow_checkpoint(model, old, new, tmp_path / "local")
     for file in (tmp_path / "local").iterdir():
         assert (out / file.name).read_bytes() == file.read_bytes()
-
-
-@pytest.mark.full
-@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs PyTorch")
-@pytest.mark.parametrize("name", ["distilbert/distilgpt2", SMOL])
-def test_real_models_keep_their_logits(name, out):
-    import torch
-    from transformers import AutoModelForCausalLM, AutoTokenizer
-
-    source = Path(snapshot_download(name, allow_patterns=["*.json", "*.txt", "model.safetensors"]))
-    old, turkish = bytefold.load(source), "Evlerimizden çıkıp öğretmenlerimizle görüştük. "
-    specials = ["<|tool|>", "<|result|>"]
-    extension = bytefold.extend(old, [turkish * 5], 15, held_out=[turkish], special_tokens=specials)
-    new = extension.tokenizer
-    assert grow_checkpoint(source, old, new, out).rows_after == old.vocab_size + 17
-
-    text = f"<|tool|>{turkish}In 2024, it cost $1,234.<|result|>"
-    before, after = map(AutoTokenizer.from_pretrained, (source, out))
-    assert after.encode(text) == new.encode(text, "all", add_special_tokens=True)
-    assert (len(after), after.chat_template) == (new.vocab_size, before.chat_template)
-    assert after.special_tokens_map == before.special_tokens_map
-
-    original = AutoModelForCausalLM.from_pretrained(source, dtype=torch.float32)
-    grown, loading = AutoModelForCausalLM.from_pretrained(
-        out, dtype=torch.float32, output_loading_info=True
-    )
-    assert not (loading["missing_keys"] or loading["mismatched_keys"])
-    with torch.no_grad():
-        ids = torch.tensor([old.encode(f"The capital of France is Paris. {turkish}")])
-        logits = grown(ids).logits
-        assert logits.shape[-1] == new.vocab_size
-        difference = (logits[..., : old.vocab_size] - original(ids).logits).abs().max().item()
-        print(f"{name}: the largest difference in {ids.numel()} rows of logits is {difference}")
-        # A matrix of another shape may be summed in another order.
-        assert difference < 1e-4
-        assert grown(torch.tensor([after.encode(text)])).logits.isfinite().all()

@@ -26,7 +26,7 @@ from bytefold.training.recipe import Recipe
 from bytefold.training.sources import Corpus
 from bytefold.training.word_counts import Counting
 from tests.support import texts
-from tests.support.recipes import HARD, RECIPES, UNIGRAMS, corpora, name, tokens_of
+from tests.support.recipes import HARD, OTHERS, RECIPES, UNIGRAMS, corpora, name, tokens_of
 
 CORPUS = [texts.mixed(seed, 800) + HARD * 3 for seed in range(8)]
 
@@ -73,7 +73,7 @@ def test_the_fast_unigram_equals_the_plain_one(corpus, most, longest, least):
     assert unigram.learn(fast, sizes) == unigram.learn(plain, sizes)
 
 
-@pytest.mark.parametrize("options", RECIPES + UNIGRAMS, ids=name)
+@pytest.mark.parametrize("options", RECIPES + UNIGRAMS + OTHERS, ids=name)
 def test_tokenizers_gives_the_same_ids_with_the_saved_file(options, tmp_path):
     tok = train(CORPUS, 450, **options)
     tok.save(tmp_path / "tokenizer.json")
@@ -81,8 +81,8 @@ def test_tokenizers_gives_the_same_ids_with_the_saved_file(options, tmp_path):
     again = bytefold.load(tmp_path / "tokenizer.json")
     assert theirs.get_vocab_size() == tok.vocab_size == again.vocab_size
     for text in [HARD, *(texts.mixed(seed, 60) for seed in range(100, 160))]:
-        ids = tok.encode(text, "all")
-        assert ids == theirs.encode(text).ids == again.encode(text, "all")
+        ids = tok.encode(text, "all", add_special_tokens=True)
+        assert ids == theirs.encode(text).ids == again.encode(text, "all", add_special_tokens=True)
         assert tok.decode(ids) == theirs.decode(ids, skip_special_tokens=False)
         if options.get("algorithm", "bpe") == "bpe" or options.get("byte_fallback"):
             assert tok.decode(tok.encode(text)) == text

@@ -201,7 +201,7 @@ def test_one_that_keeps_changing_is_left_to_the_stock_engine_until_it_stops():
     assert status(pair[1]).deferred.keys() == {"it keeps changing between calls"}
     for _ in range(20):
         pair[1].add_tokens(["word3"])
-        pair[1].backend_tokenizer.decoder.use_regex = True
+        pair[1].backend_tokenizer.model.byte_fallback = False
         check_call(pair, ("__call__", ["word3 word8"], {}))
     assert status(pair[1]).encoding
 

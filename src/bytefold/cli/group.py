@@ -26,6 +26,8 @@ _COMMANDS = {
     "train": "train",
     "sweep": "train",
     "extend": "extend",
+    "prune": "refit",
+    "transplant": "refit",
     "pack": "pack",
     "list": "names",
     "fetch": "names",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 
 from bytefold.documents.source import Gap, Text, quoted
@@ -92,7 +93,7 @@ class _Walk:
                 yield from self.texts(item, path, is_content)
         elif isinstance(value, dict):
             yield from self._in_object(value, path, is_content)
-        elif value is None:
+        elif value is None or (isinstance(value, float) and math.isnan(value)):  # As in pandas.
             self.is_found |= not path
         elif path and not (is_content and path == "text"):
             self.is_missing = True

@@ -85,7 +85,7 @@ def suffix_of(path: str) -> str:
 
 def may_be_more_than_text(suffix: str, head: bytes, job: Job) -> bool:
     has_records = suffix in _JSON or (job.tables and suffix in _RECORDS)
-    if job.records == "always" and chats.starts_with_one(head):
+    if job.refuses_chats and chats.starts_with_one(head):
         return True
     return has_records or bool(_by_start(suffix, head) or _OWN_REPORT.match(head))
 
@@ -117,7 +117,7 @@ def recognise(source: Source, path: str, named: bool, job: Job) -> Source:
             raise InputError("compressed twice; unpack it first")
     suffix = _by_start(suffix, source.head) or suffix
     is_unasked = source.selected is None and not source.reading.raw
-    source.refuses_chats = is_unasked and job.records == "always"
+    source.refuses_chats = is_unasked and job.refuses_chats
     if source.selected is None and job.records == "chats":
         is_by_line = suffix in _JSON and chats.has_one_a_line(source.head)
         source.selected = WHOLE if is_by_line or _signed(source) == "parquet" else None

@@ -57,13 +57,15 @@ class Reading:
 class Job(NamedTuple):
     """All that differs between the commands that read files."""
 
-    #: When JSON is read by `DEFAULT_FIELD`. With "always", JSON that lacks it is an error, and
-    #: so is a conversation. With "chats", each line or row of conversations is a text of JSON.
+    #: When JSON is read by `DEFAULT_FIELD`. With "always", JSON that lacks it is an error.
+    #: With "chats", each line or row of conversations is a text of JSON.
     records: Literal["never", "if found", "always", "chats"] = "if found"
     #: Whether the same goes for the rows of CSV files and workbooks.
     tables: bool = False
     #: Whether the text goes to a vendor, so that a folder's hidden files and keys are left out.
     is_sent: bool = False
+    #: Whether a conversation is an error, unless a field is named or the reading is raw.
+    refuses_chats: bool = False
 
 
 def as_reading(given: object) -> Reading:

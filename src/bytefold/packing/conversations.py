@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from xxhash import xxh3_128
 
+from bytefold.chat import sharegpt
 from bytefold.chat.reading import read
-from bytefold.chat.request import parsed
+from bytefold.chat.request import Request, parsed
 from bytefold.counting.chat_files import values_in
 from bytefold.documents.reader import Reader, Slice, Statistics, Unreadable, texts_of
 from bytefold.documents.source import Gap, Text, gap_at, quoted
@@ -61,6 +62,7 @@ class Conversations:
                 if isinstance(value, InputError):
                     raise value
                 request = read(record := self._record(value))
+                _check_roles(request)
             except InputError as error:
                 yield gap_at(place, error)
                 continue
@@ -73,10 +75,27 @@ class Conversations:
         if not isinstance(value, dict):
             return value
         if self._field is not None:
-            if self._field not in value:
-                raise InputError(f"no field {self._field!r}; it has {quoted(value)}")
-            value = {"messages": value[self._field], "tools": value.get("tools")}
+            beside = {key: value[key] for key in ("system", "tools") if key in value}
+            value = beside | {"messages": _at(value, self._field)}
         keys = [
             key for key in ("messages", "conversations", "tools") if isinstance(value.get(key), str)
         ]
         return value | {key: parsed(value[key]) or None for key in keys}
+
+
+def _at(value: Any, field: str) -> Any:
+    """Dots lead into objects."""
+    for key in [field] if field in value else field.split("."):
+        if not isinstance(value, dict) or key not in value:
+            has = f"; it has {quoted(value)}" if isinstance(value, dict) else ""
+            raise InputError(f"no field {field!r}{has}")
+        value = value[key]
+    return value
+
+
+def _check_roles(request: Request) -> None:
+    """A template would spell out a role such as "human", and the model would learn that."""
+    for role in (str(message.fields["role"]) for message in request.messages):
+        usual = sharegpt.ROLES.get(role.strip().lower())
+        if usual in ("user", "assistant", "system") and role != usual:
+            raise InputError(f'the role {role!r} would be written out as it is; make it "{usual}"')

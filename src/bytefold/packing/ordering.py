@@ -51,7 +51,10 @@ def quotas(sources: Sequence[Source], settings: Settings) -> list[int]:
     wanted = [round(weight / sum(weights) * total) for weight in weights]
     for source, own, quota in zip(sources, have, wanted, strict=True):
         if quota and not own:
-            raise InputError(f"{source.name} has a weight, and no text to train on; leave it out")
+            raise InputError(
+                f"{source.name} has a weight, and no text to train on that no earlier source has; "
+                "leave it out"
+            )
         if quota > _MOST_EPOCHS * own:
             raise InputError(
                 f"{source.name} has {own:,} tokens, and would be repeated {quota // own:,} times; "

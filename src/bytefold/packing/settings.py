@@ -82,7 +82,7 @@ def choose(
         shard_size,
         float(validation),
         seed,
-        reading.field,
+        reading.field or (str(reading.column) if chat and reading.column else None),
         reading.column,
         reading.encoding,
         _templates(tokenizer, template_arguments) if chat else None,

@@ -47,11 +47,12 @@ def count(
 
 def _each(corpus: Corpus, counter: Callable[[Corpus], Counted], what: str) -> list[Counted]:
     counted = []
-    for corpus.only in range(corpus.size()):
+    for number in range(corpus.size()):
+        corpus.only = number
         try:
             counted.append(counter(corpus))
         except word_counts.NoText as error:
-            raise InputError(f"in {what} {corpus.only + 1}, {error}") from None
+            raise InputError(f"in {what} {number + 1}, {error}") from None
     corpus.only = None
     return counted
 

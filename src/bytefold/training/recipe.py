@@ -124,7 +124,7 @@ class Recipe:
     @property
     def all_roles(self) -> dict[str, str]:
         """In tokenizer_config.json's terms."""
-        roles = self._given_roles | {"unk": text for text in self.reserved[:1]}
+        roles = self._given_roles | ({"unk": self.reserved[0]} if self.reserved else {})
         return {f"{role}_token": text for role, text in roles.items()}
 
     @property

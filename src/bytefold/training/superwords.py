@@ -54,7 +54,9 @@ class Sample:
             self._run += self._share < 1
             yield block
 
-    def count(self, counting: Counting, words: Counted, threads: int | None, by: Watcher) -> Counted:
+    def count(
+        self, counting: Counting, words: Counted, threads: int | None, by: Watcher
+    ) -> Counted:
         """The sample's phrases. Its memory is given up."""
         runs = (list(run) for _, run in groupby(self._blocks, lambda block: block.run))
         texts = (Text([block.text for block in run], run[0].weight) for run in runs)

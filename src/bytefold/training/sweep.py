@@ -16,6 +16,7 @@ from bytefold.render.tables import Cell, Column, Table
 from bytefold.training import train
 from bytefold.training.held_out import Measure, measure, prepare
 from bytefold.training.recipe import Recipe, check_range
+from bytefold.training.scaling_law import TESTED, Recommendation, recommend
 from bytefold.training.sources import Corpus, Source, Sources
 
 
@@ -50,6 +51,8 @@ class Size:
 class Sweep(list[Size]):
     """The sizes that were reached, smallest first."""
 
+    #: What Tao et al.'s scaling law says, if the model's size was given.
+    recommended: Recommendation | None
     notes: list[str]
 
 
@@ -93,6 +96,7 @@ def sweep(
             rows[size] = _row(size, measure(tokenizer, texts), width, model_size)
             advance(1)
     result = Sweep(rows.values())
+    result.recommended = recommend(model_size, width, list(rows)) if model_size else None
     result.notes = trained.notes
     warn(result.notes)
     return result
@@ -133,7 +137,7 @@ def compression(sizes: list[Size]) -> Table:
     return Table(columns, rows) if loses else Table(columns, rows).without("unknown")
 
 
-def embedding(sizes: list[Size]) -> Table:
+def embedding(sizes: Sweep) -> Table:
     columns = [Column("size", ","), Column("all tokens", ","), Column("bytes per token", ".2f")]
     columns += [Column("weights, tied", ","), Column("untied", ",")]
     if sizes[0].share_tied is not None:
@@ -150,7 +154,20 @@ def embedding(sizes: list[Size]) -> Table:
         )
         for s in sizes
     ]
-    return Table(columns, [row[: len(columns)] for row in rows])
+    cells: list[list[Cell]] = [list(row[: len(columns)]) for row in rows]
+    if sizes.recommended:
+        columns.append(Column("scaling law"))
+        for size, row in zip(sizes, cells, strict=True):
+            row.append("nearest" if size.vocab_size == sizes.recommended.nearest else "")
+    return Table(columns, cells)
+
+
+def advice(sizes: Sweep) -> list[str]:
+    if not (found := sizes.recommended):
+        return []
+    said = f"For a model of this size and width, Tao et al.'s law gives {found.vocab_size:,} ids."
+    beyond = f" That is an extrapolation: their models had {TESTED[0]:,} to {TESTED[1]:,} weights."
+    return [said + beyond * found.is_extrapolation]
 
 
 def chart(sizes: list[Size]) -> Lines:
@@ -163,7 +180,7 @@ def chart(sizes: list[Size]) -> Lines:
     )
 
 
-def parts(sizes: list[Size], width: int) -> list[Part]:
+def parts(sizes: Sweep, width: int) -> list[Part]:
     return [
         "A larger vocabulary spells the same text in fewer tokens, and needs more weights.",
         chart(sizes),
@@ -171,4 +188,5 @@ def parts(sizes: list[Size], width: int) -> list[Part]:
         Heading(f"Embedding weights at width {width:,}"),
         "A tied model has one matrix for its input and its output. An untied one has two.",
         embedding(sizes),
+        *advice(sizes),
     ]

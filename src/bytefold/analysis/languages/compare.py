@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 from bytefold._util.arguments import OneOrMorePaths, as_paths, check_optional_int, check_seed
 from bytefold._util.progress import Watcher, track
-from bytefold.analysis.languages import aligning, candidates, flores, texts
+from bytefold.analysis.languages import aligning, candidates, flores, measures, texts
 from bytefold.analysis.languages.candidates import Candidate, Models, Tokenizers
+from bytefold.analysis.languages.measures import Measures
 from bytefold.analysis.languages.results import Comparison, Row, Variant
 from bytefold.analysis.languages.texts import Size, Text, Typed, spellings
-from bytefold.counting.counters import Counter, count_unframed
+from bytefold.counting.counters import Counter, LocalCounter, count_unframed
 from bytefold.documents.listing import Skipped
 from bytefold.documents.options import Job, Reading, as_reading
 from bytefold.documents.reader import Reader, failures
@@ -81,6 +82,7 @@ def compare(
     return Comparison(
         rows=rows,
         reference=found.reference,
+        gini=_gini(rows),
         answer_limit=answer_limit,
         seed=seed if variants else None,
         prices={c.candidate.name: c.candidate.price for c in found.counts if c.candidate.price},
@@ -130,6 +132,7 @@ class _Count(NamedTuple):
     variant: Variant
     #: One for each document.
     tallies: list[Tally]
+    measures: Measures = Measures()
 
 
 @dataclass
@@ -171,11 +174,14 @@ def _count(plan: Plan, terms: Terms, progress: Watcher) -> _Counts:
             original: tuple[Variant, list[str]] = ("original", text.strings())
             size, others = text.size(), spellings(text.strings(), seed) if plan.variants else ()
             for variant, strings in chain([original], others):
+                words = measures.words_of(strings if size.has_spaces else ())
                 for candidate, counter in counters:
                     tallies = count_unframed(counter, strings)
-                    found.counts.append(
-                        _Count(text.name, None, size, candidate, counter.name, variant, tallies)
-                    )
+                    count = _Count(text.name, None, size, candidate, counter.name, variant, tallies)
+                    if isinstance(counter, LocalCounter):
+                        own = measures.measure(counter.tokenizer, strings, words)
+                        count = count._replace(measures=own)
+                    found.counts.append(count)
             advance(1)
     order = [(text.name, candidate.name) for text in given for candidate, _ in counters]
     found.counts.sort(key=lambda count: order.index((count.text, count.candidate.name)))
@@ -239,7 +245,7 @@ def _rows(found: _Counts, answer_limit: int | None) -> list[Row]:
     _, names, variants = (list(dict.fromkeys(keys)) for keys in zip(*totals, strict=True))
 
     def row(count: _Count) -> Row:
-        text, language, (words, characters, has_spaces), candidate, tokenizer, variant, _ = count
+        text, language, (words, characters, has_spaces), candidate, tokenizer, variant, *_ = count
         tokens, unknown_tokens, dropped_bytes = map(sum, zip(*count.tallies, strict=True))
 
         def over(text: str | None, name: str, variant: Variant) -> float | None:
@@ -275,9 +281,18 @@ def _rows(found: _Counts, answer_limit: int | None) -> list[Row]:
             characters_in_context=fit(characters, candidate.window),
             words_in_answer=fit(words if has_spaces else 0, answer_limit),
             characters_in_answer=fit(characters, answer_limit),
+            **count.measures._asdict(),
         )
 
     return list(map(row, found.counts))
+
+
+def _gini(rows: list[Row]) -> dict[str, float]:
+    costs: dict[str, list[int]] = {}
+    for row in rows:
+        if row.variant == "original":
+            costs.setdefault(row.name, []).append(row.tokens)
+    return {name: measures.gini(own) for name, own in costs.items() if len(own) > 1}
 
 
 def _costs(count: _Count, price: Price) -> tuple[float, float | None]:

@@ -25,12 +25,18 @@ def parts(found: Comparison) -> Iterator[Part]:
         yield f"The premium is tokens over those of {found.reference}, with the same tokenizer."
     if rows[0].vs_first is not None:
         yield f"'vs first' is tokens over those of {rows[0].name}, on the same text."
+    if found.gini:
+        listed = "; ".join(f"{name} {value:.3f}" for name, value in found.gini.items())
+        yield f"The Gini coefficient of their tokens, where 0 is equal cost: {listed}."
     yield from map(price_line, dict.fromkeys(found.prices.values()))
     if found.credit:
         yield found.credit
     if any(row.context_window for row in rows) or found.answer_limit:
         yield Heading("How much fits")
         yield _room(rows, found.answer_limit)
+    if any(row.vocabulary_used for row in rows):
+        yield Heading("How the vocabulary is used")
+        yield _measures(rows)
     if len(rows) < len(found.rows):
         yield Heading("Spellings")
         yield from _spellings(found.rows)
@@ -75,6 +81,18 @@ def _table(rows: list[Row]) -> Table:
             Column("USD as output", money): (row.output_cost for row in rows),
             Column("unknown", ","): (row.unknown_tokens or None for row in rows),
             Column("bytes lost", ","): (row.dropped_bytes or None for row in rows),
+        },
+    )
+
+
+def _measures(rows: list[Row]) -> Table:
+    return _filled(
+        rows,
+        {
+            Column("words split", ".1%"): (row.split_words for row in rows),
+            Column("vocabulary used", ".2%"): (row.vocabulary_used for row in rows),
+            Column("byte fallbacks", ".1%"): (row.byte_fallbacks for row in rows),
+            Column("Rényi efficiency", ".3f"): (row.renyi_efficiency for row in rows),
         },
     )
 

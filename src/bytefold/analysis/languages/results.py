@@ -47,6 +47,14 @@ class Row:
     characters_in_context: int | None
     words_in_answer: int | None
     characters_in_answer: int | None
+    #: The shares of words that take several tokens, of the vocabulary that occurs, and of tokens
+    #: that stand for bytes and not for whole characters. These four need the ids, so a vendor's
+    #: count and the table of languages have none.
+    split_words: float | None
+    vocabulary_used: float | None
+    byte_fallbacks: float | None
+    #: From 0 to 1: how evenly the text uses the vocabulary.
+    renyi_efficiency: float | None
 
 
 @dataclass(frozen=True)
@@ -54,6 +62,8 @@ class Comparison:
     rows: list[Row]
     #: The text that premiums are measured against.
     reference: str | None
+    #: By the rows' `name`: the Gini coefficient of the tokens of several translations.
+    gini: dict[str, float]
     answer_limit: int | None
     #: Of the typos.
     seed: int | None

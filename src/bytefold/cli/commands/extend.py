@@ -8,10 +8,10 @@ import bytefold
 from bytefold._text import escape_controls, plural
 from bytefold.cli import inputs, options
 from bytefold.cli import output as terminal
-from bytefold.cli.commands import convert, info, train
+from bytefold.cli.commands import convert, info, refit, train
 from bytefold.documents.options import Reading
 from bytefold.tokenizer import Tokenizer, engine_of
-from bytefold.training.checkpoints.grow import Growth, grow_checkpoint, refuse_taken
+from bytefold.training.checkpoints.grow import Growth, grow_checkpoint, plan
 
 if TYPE_CHECKING:
     from bytefold.training.extend import Extension
@@ -84,12 +84,10 @@ def extend(
     if checkpoint is None:
         convert.check_output(engine_of(new).spec(), output, force)
     else:
-        refuse_taken(output)
+        refit.check_model_output(output)
     if merges is not None:
         if checkpoint is not None:
-            from bytefold.training.checkpoints.grow import Plan
-
-            Plan(checkpoint, tokenizer, new)  # Refuses before the long work.
+            plan(checkpoint, tokenizer, new)  # Refuses before the long work.
         extension = bytefold.extend(
             tokenizer,
             train.sources_of(paths),
@@ -142,8 +140,6 @@ def _check_usage(context: click.Context) -> None:
     format = format_of(given["output"], None)
     if given["checkpoint"] is None:
         options.refuse(("rows", "seed"), "needs --checkpoint")
-    elif format != "folder" or given["output"].endswith(".safetensors"):
-        raise click.UsageError("With --checkpoint, -o names a new folder for the whole model.")
     if given["rows"] != "random":
         options.refuse(["seed"], "needs --rows random")
     if format == "tiktoken" and given["special_tokens"]:

@@ -389,11 +389,12 @@ def sweep(
     if html:
         terminal.write_page(html, report.TITLE, [*report.parts(rows, width), *notes])
     if as_json:
-        terminal.print_json(
-            {"width": width, "model_size": model_size, "sizes": rows, "notes": notes}
-        )
+        about = {"width": width, "model_size": model_size, "recommended": rows.recommended}
+        terminal.print_json(about | {"sizes": rows, "notes": notes})
     else:
         terminal.print_table(report.compression(rows))
         print(f"\nEmbedding weights at width {width:,}:")
         terminal.print_table(report.embedding(rows))
+        for line in report.advice(rows):
+            print(f"\n{line}")
     terminal.note(*notes)

@@ -1,11 +1,11 @@
-"""The JSON files of a grown checkpoint: config.json, the index, and the tokenizer's."""
+"""The JSON files of a rewritten checkpoint: config.json, the index, and the tokenizer's."""
 
 from __future__ import annotations
 
 import copy
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -67,17 +67,31 @@ def refuse_reserved(checkpoint: Checkpoint, new: Vocabulary, spare: Collection[i
 
 
 def tokenizer_files(
-    checkpoint: Checkpoint, own: Vocabulary | None, new: Vocabulary
+    checkpoint: Checkpoint,
+    own: Vocabulary | None,
+    new: Vocabulary,
+    ids: Mapping[int, int] | None = None,
 ) -> dict[str, bytes]:
-    """`new`, with all that still holds of the checkpoint's `own` tokenizer."""
+    """`new`, with all that still holds of the checkpoint's `own` tokenizer. If ids change, `ids`
+    has the new one of each that stays."""
+
+    def now(id: Any) -> Any:
+        return ids.get(id, -1) if ids and type(id) is int else id
+
     data = json.loads(writer.write(new.spec))
     settings = checkpoint.json(TOKENIZER_CONFIG)
-    _refuse_unlisted(checkpoint, settings, new, data)
+    if isinstance(listed := settings.get("added_tokens_decoder"), dict):
+        decoder = {str(now(int(id))) if id.isdecimal() else id: t for id, t in listed.items()}
+        settings["added_tokens_decoder"] = decoder
+    numbered = [(text, now(id)) for text, id in checkpoint.json("added_tokens.json").items()]
+    _refuse_unlisted(checkpoint, settings, numbered, new, data)
     is_alike = own is not None and _stages(own) == _stages(new)
     if is_alike:
         # These say more than a Spec holds, such as the length to truncate to.
         original = checkpoint.json(TOKENIZER_JSON)
         data |= {stage: original[stage] for stage in _STAGES if stage in original}
+        if isinstance(padding := data.get("padding"), dict):
+            padding["pad_id"] = max(now(padding.get("pad_id", 0)), 0)
     has_class = "tokenizer_class" in settings or "model_type" in checkpoint.config
     if not (is_alike and has_class) or "auto_map" in settings:
         # The model's own class would put its own stages in place of the file's, or want files
@@ -125,12 +139,15 @@ def _ids(value: object) -> list[int]:
 
 
 def _refuse_unlisted(
-    checkpoint: Checkpoint, settings: dict[str, Any], new: Vocabulary, data: dict[str, Any]
+    checkpoint: Checkpoint,
+    settings: dict[str, Any],
+    numbered: list[tuple[str, Any]],
+    new: Vocabulary,
+    data: dict[str, Any],
 ) -> None:
     """transformers adds tokens that only the settings name, at the ids that new tokens take."""
-    numbered = list(checkpoint.json("added_tokens.json").items())
     if isinstance(listed := settings.get("added_tokens_decoder"), dict):
-        numbered += [(_text(token), int(id)) for id, token in listed.items() if id.isdecimal()]
+        numbered += [(_text(token), int(id)) for id, token in listed.items() if _is_id(id)]
     named: list[object] = []
     for file in (checkpoint.json("special_tokens_map.json"), settings):
         named += [file.get(f"{role}_token") for role in _ROLES]
@@ -156,6 +173,10 @@ def _refuse_unlisted(
         )
 
 
+def _is_id(key: str) -> bool:
+    return key.removeprefix("-").isdecimal()
+
+
 def _text(token: object) -> str:
     text = token.get("content") if isinstance(token, dict) else token
     return text if isinstance(text, str) else ""
@@ -164,6 +185,7 @@ def _text(token: object) -> str:
 TOKENIZER_FILES = [*folder.MAIN_FILES, *folder.NEED_COMPANIONS, "added_tokens.json"]
 #: These describe the old vocabulary, or weights in another format.
 _STALE = [*TOKENIZER_FILES, "tokenizer.*.json", "*.index.json", "params.json", "dict.txt", ".*"]
+_STALE += ["unigram.json"]
 _SETTINGS = [
     "generation_config.json",
     "special_tokens_map.json",
@@ -175,7 +197,9 @@ _SETTINGS = [
 _KEPT_KINDS = ("", ".json", ".jinja", ".md", ".txt", ".py", ".yaml", ".yml", ".png", ".jpg", ".pdf")
 
 
-def sort_out(checkpoint: Checkpoint, written: Collection[str]) -> tuple[list[str], list[str]]:
+def sort_out(
+    checkpoint: Checkpoint, written: Collection[str], stale: Sequence[str]
+) -> tuple[list[str], list[str]]:
     """The files to copy, and the files and folders to leave out."""
     copied: list[str] = []
     left_out: list[str] = []
@@ -184,8 +208,10 @@ def sort_out(checkpoint: Checkpoint, written: Collection[str]) -> tuple[list[str
         if name in written:
             continue
         is_setting = folder.matches(name, _SETTINGS)
-        # The neighbours of a lone file may have nothing to do with it.
-        if checkpoint.named_file and not is_setting:
+        if folder.matches(name, list(stale)):
+            left_out.append(name)
+        elif checkpoint.named_file and not is_setting:
+            # The neighbours of a lone file may have nothing to do with it.
             left_out += [name] if not name.startswith(".") and folder.matches(name, _STALE) else []
         elif name.endswith("/") and (is_setting or name in modules):
             for inner in checkpoint.store.names(name):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from functools import cached_property
 
 from bytefold.engine.spec import Bpe, ScoredBpe
 from bytefold.errors import DownloadError, LoadError
@@ -35,6 +36,56 @@ class Vocabulary:
 
     def shown(self, id: int) -> str:
         return repr(self.tokens[id].decode(errors="replace")) if id in self.tokens else "missing"
+
+    @cached_property
+    def roles(self) -> dict[str, int]:
+        """The id for each role, such as "eos_token"."""
+        ids = {role: self.spec.id_of(t) for role, t in self.spec.config.get("roles", {}).items()}
+        return {role: id for role, id in ids.items() if id is not None}
+
+    @cached_property
+    def by_text(self) -> dict[bytes, int]:
+        """The ordinary tokens, by their bytes in running text: `▁a`, `Ġa` and BERT's `a` are one.
+        A token that stands in for a byte gives way to any other."""
+        table, stand_ins = (
+            engine_of(self.tokenizer).decode_table,
+            set(self.spec.byte_tokens.values()),
+        )
+        ids = self.tokens.keys() - set(self.spec.special_tokens.values())
+        return {table[id]: id for id in sorted(ids, key=lambda id: (id not in stand_ins, -id))}
+
+    def shared_with(self, old: Vocabulary) -> dict[int, int]:
+        """The id in `old` of each token that has the same text there, or else the same role."""
+        shared = {id: old.roles[role] for role, id in self.roles.items() if role in old.roles}
+        theirs, table = old.spec.special_tokens, engine_of(self.tokenizer).decode_table
+        ours = self.spec.special_tokens
+        shared |= {id: theirs[text] for text, id in ours.items() if text in theirs}
+        ordinary = sorted(self.tokens.keys() - set(ours.values()))
+        return shared | {id: old.by_text[table[id]] for id in ordinary if table[id] in old.by_text}
+
+    def spelled_in(self, old: Vocabulary) -> Callable[[int], list[int]]:
+        """Like `pieces_in`, for a tokenizer that does not extend `old`."""
+        table = engine_of(self.tokenizer).decode_table
+
+        def pieces(id: int) -> list[int]:
+            text = self.tokens[id] if id in self.added else table[id] if id in self.tokens else b""
+            if old.spec.byte_level:
+                return engine_of(old.tokenizer).encoder.merge(text) if text else []
+            # Encoding would take the inside of a word for its start.
+            return old._longest_first(text) or old.tokenizer.encode(text.decode(errors="ignore"))
+
+        return pieces
+
+    def _longest_first(self, text: bytes) -> list[int]:
+        """Nothing, if some of the text has no token."""
+        ids = []
+        while text:
+            starts = (text[:length] for length in range(min(len(text), 64), 0, -1))
+            if not (start := next((each for each in starts if each in self.by_text), None)):
+                return []
+            ids.append(self.by_text[start])
+            text = text[len(start) :]
+        return ids
 
     def pieces_in(self, old: Vocabulary) -> Callable[[int], list[int]]:
         """For each token, the ids that `old` spells it with."""
