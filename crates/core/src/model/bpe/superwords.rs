@@ -14,6 +14,7 @@ use crate::image::{Reader, Writer};
 use crate::memory::Table;
 use crate::pieces::{Answers, GROUP, Pieces};
 use crate::simd::Simd;
+use crate::split::positions;
 use crate::vocabulary::Vocabulary;
 use crate::{Interrupted, Result};
 use std::ops::Range;
@@ -25,8 +26,8 @@ const FILTER_BITS: u32 = 19;
 pub struct Superwords {
     /// The first token that spans words. Those before it are early, and the others late.
     transition: u32,
-    /// For each byte, whether an early token has a space after it.
-    binds_space: Table<u8>,
+    /// A bit for each two bytes that are neighbours in an early token.
+    bonds: Table<u64>,
     /// The early tokens that each late one is made of, and where each one's start.
     parts: Table<u32>,
     starts: Table<u32>,
@@ -59,13 +60,14 @@ impl Superwords {
             return image.table(&[0u32]);
         };
         let mut parts = Vec::from_iter((transition..tokens.len() as u32).map(|id| vec![id]));
-        let (mut binds_space, mut filter) = ([0u8; 256], vec![0u64; 1 << (FILTER_BITS - 6)]);
+        let (mut bonds, mut filter) = ([0u64; 1 << 10], vec![0u64; 1 << (FILTER_BITS - 6)]);
         let mut shortest_first = merges.to_vec();
         shortest_first.sort_by_key(|merge| tokens[merge.id as usize].len());
         for Merge { left, right, id, .. } in shortest_first {
             if id < transition {
-                let spaced = tokens[id as usize].windows(2).filter(|pair| pair[1] == b' ');
-                spaced.for_each(|pair| binds_space[usize::from(pair[0])] = 1);
+                for bond in tokens[id as usize].windows(2).map(bond) {
+                    bonds[bond / 64] |= 1 << (bond % 64);
+                }
                 continue;
             }
             let [left, right] = [left, right].map(|id| {
@@ -78,7 +80,7 @@ impl Superwords {
         let mut starts = vec![0];
         parts.iter().for_each(|own| starts.push(starts[starts.len() - 1] + own.len() as u32));
         image.table(&[transition]);
-        image.table(&binds_space);
+        image.table(&bonds);
         image.table(&parts.concat());
         image.table(&starts);
         image.table(&filter);
@@ -89,7 +91,7 @@ impl Superwords {
             0 => None,
             transition => Some(Self {
                 transition,
-                binds_space: image.table()?,
+                bonds: image.table()?,
                 parts: image.table()?,
                 starts: image.table()?,
                 filter: image.table()?,
@@ -97,7 +99,8 @@ impl Superwords {
         })
     }
 
-    /// A group of words from `next` on, which is a phrase and an offset in the text.
+    /// A group of words from `next` on, which is a phrase and an offset in the text. A cut comes
+    /// before a space or after an ASCII word, unless an early token has those two bytes.
     #[inline(always)]
     fn words<'a>(
         &self,
@@ -107,21 +110,23 @@ impl Superwords {
         Fragments { starts, ends }: &'a mut Fragments,
         word_ends: &mut Vec<usize>,
     ) -> Pieces<'a> {
-        let (text, binds_space) = (phrases.string.as_bytes(), &self.binds_space[..256]);
+        let (text, bonds) = (phrases.string.as_bytes(), &self.bonds[..1 << 10]);
         let ((mut phrase, mut start), mut count) = (*next, 0);
         while phrase < phrases.count() && count < GROUP - 66 {
             let (mut at, end) = (start + 1, phrases.ends[phrase]);
             starts[count] = start;
             while at < end && count < GROUP - 66 {
-                let inside = u64::MAX >> (64 - (end - at).min(64));
-                let mut spaces = simd.equal(&simd.block(&text[at..]), b' ') & inside;
-                while spaces != 0 {
-                    let space = at + spaces.trailing_zeros() as usize;
-                    (ends[count], starts[count + 1]) = (space, space);
-                    count += usize::from(binds_space[usize::from(text[space - 1])] == 0);
-                    spaces &= spaces - 1;
+                // The block starts with the byte before, so 63 bytes are new.
+                let block = simd.block(&text[at - 1..]);
+                let letter = simd.within(&block, b'a', b'z') | simd.within(&block, b'A', b'Z');
+                let after_letter = letter & !(letter | simd.within(&block, 0x80, 0xFF)) >> 1;
+                let inside = u64::MAX >> (64 - (end - at).min(63));
+                for cut in positions((simd.equal(&block, b' ') >> 1 | after_letter) & inside) {
+                    let (cut, bond) = (at + cut, bond(&text[at + cut - 1..]));
+                    (ends[count], starts[count + 1]) = (cut, cut);
+                    count += usize::from(bonds[bond / 64] >> (bond % 64) & 1 == 0);
                 }
-                at += 64;
+                at += 63;
             }
             if at < end {
                 start = starts[count];
@@ -310,6 +315,11 @@ fn transition(merges: &[Merge], tokens: &[&[u8]]) -> Option<u32> {
     let mut early = merges.iter().filter(|merge| merge.id < first);
     let is_in_order = early.all(|merge| is_early(merge.left) && is_early(merge.right));
     (is_in_order && first > 0 && spanning.len() * RAREST >= merges.len()).then_some(first)
+}
+
+#[inline(always)]
+fn bond(bytes: &[u8]) -> usize {
+    usize::from(bytes[0]) << 8 | usize::from(bytes[1])
 }
 
 #[inline(always)]
