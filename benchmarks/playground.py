@@ -1,9 +1,10 @@
 """How long the playground takes to show a keystroke and a 1 MB paste, in headless Chromium.
 
-    python benchmarks/playground.py [TEXT_FILE]
+    python benchmarks/playground.py [TEXT_FILE] [--site FOLDER]
 
 A time runs from the browser's event to the end of the first frame that has the new tokens. The text
 is the project's own manual, repeated, unless a file is given. It needs Playwright, and Chromium.
+With --site, it times the static site in that folder, and also a first and a second visit.
 """
 
 import argparse
@@ -35,6 +36,31 @@ STOPWATCH = """() => {
     })).observe(document.querySelector(".totals [role=status]"), { childList: true });
 }"""
 
+PLAIN_FILES = """
+import functools, http.server as web, sys
+web.SimpleHTTPRequestHandler.log_message = lambda *_: None
+handler = functools.partial(web.SimpleHTTPRequestHandler, directory=sys.argv[1])
+server = web.ThreadingHTTPServer(("127.0.0.1", 0), handler)
+print(f"http://127.0.0.1:{server.server_port}/")
+server.serve_forever()
+"""
+
+
+def visits(browser, address, rounds=5):
+    """From the start of navigation to the first tokens. Each round is a new browser profile."""
+    times = {"first": [], "second": []}
+    for _ in range(rounds):
+        with browser.new_context() as context:
+            for own in times.values():
+                page = context.new_page()
+                page.goto(address, wait_until="commit")
+                shown = "() => document.querySelector('[role=option]') && performance.now()"
+                own.append(page.wait_for_function(shown).json_value())
+                page.evaluate("navigator.serviceWorker.ready")
+                page.close()
+    for name, own in times.items():
+        print(f"{name} visit: median {statistics.median(own):.0f}, slowest {max(own):.0f}")
+
 
 def timed(page, key):
     page.evaluate("arm()")
@@ -65,18 +91,24 @@ def measure(page, address, text, keys, where):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("file", nargs="?", type=Path, help="text in UTF-8")
-    file = parser.parse_args().file
+    parser.add_argument("--site", help="the folder that scripts/build-site wrote")
+    given = parser.parse_args()
+    file = given.file
     paths = [file] if file else sorted(Path(__file__).parents[1].glob("docs/*.md"))
     text = "".join(path.read_text("utf-8") for path in paths)
     text *= 1_000_000 // len(text) + 1
 
     command = [sys.executable, "-m", "bytefold", "serve", "--port", "0", "--no-browser"]
+    if given.site:
+        command = [sys.executable, "-u", "-c", PLAIN_FILES, given.site]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as server, sync_playwright() as driver:
         try:
             address = server.stdout.readline().decode().strip()
             browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
             page = browser.new_page(permissions=["clipboard-read", "clipboard-write"])
             print(f"Chromium {browser.version}; times in ms")
+            if given.site:
+                visits(browser, address)
             print("characters   tokens  paste  typed at  key (median)  key (95%)")
             for size, where in ((300, "end"), (3000, "end"), (3000, "start"), (30_000, "end")):
                 measure(page, address, text[:size], TYPED, where)

@@ -38,11 +38,13 @@ def pytest_configure(config):
     settings.load_profile("full" if config.getoption("--full") else "seeded")
     config.addinivalue_line("markers", "full: runs only with --full")
     config.addinivalue_line("markers", "shared: runs only with shared/ beside the clone")
+    config.addinivalue_line("markers", "site: runs only if BYTEFOLD_SITE names a built site")
 
 
 def pytest_collection_modifyitems(config, items):
     """Tests that do not apply are left out, so that a skip always deserves a look."""
     applies = {"full": config.getoption("--full"), "shared": SHARED.exists()}
+    applies["site"] = bool(os.environ.get("BYTEFOLD_SITE"))
     items[:] = [
         item for item in items if all(applies.get(mark.name, True) for mark in item.iter_markers())
     ]

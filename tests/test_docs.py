@@ -29,7 +29,9 @@ PAGES = {
     for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 }
 #: A command that needs a server, a vendor, a model's weights or the network is only parsed.
-CANNOT_RUN = re.compile(r"^bytefold (serve|fetch|transplant)\b|--(vendor|ray|checkpoint)\b|://|/path/to/")
+CANNOT_RUN = re.compile(
+    r"^bytefold (serve|fetch|transplant)\b|--(vendor|ray|checkpoint)\b|://|/path/to/"
+)
 
 
 def blocks(page, language):

@@ -4,6 +4,7 @@ A message or a note writes an argument as `name=` or `name=value`, in backticks.
 shows its flag in that place.
 """
 
+import sys
 from collections.abc import Iterable
 
 from bytefold._text import escape_controls
@@ -70,6 +71,8 @@ class MissingExtra(BytefoldError, ImportError):
 
 
 def missing_extra(extra: str) -> MissingExtra:
+    if sys.platform == "emscripten":
+        return MissingExtra(f"this needs the installed bytefold, with its '{extra}' extra")
     return MissingExtra(
         f"this needs bytefold's '{extra}' extra; "
         f'in a clone of bytefold, run: pip install ".[{extra}]"'

@@ -2,10 +2,12 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
 
+from tests.support import site_server
 from tests.support.playground_server import checkpoint, serving
 
 
@@ -22,9 +24,38 @@ def browser():
 
 
 @pytest.fixture(scope="package")
-def address(browser, hub_files, tmp_path_factory):
-    with serving("-t", "gpt2", "--checkpoint", checkpoint(tmp_path_factory.mktemp("model"))) as at:
-        yield at
+def site_folder():
+    return Path(os.environ["BYTEFOLD_SITE"]).resolve()
+
+
+@pytest.fixture(scope="package")
+def site(site_folder, hub_files):
+    with site_server.serving(site_folder, hub_files) as server:
+        yield server
+
+
+@pytest.fixture(scope="package")
+def server_address(hub_files, tmp_path_factory):
+    model = checkpoint(tmp_path_factory.mktemp("model"))
+    with serving("-t", "gpt2", "--checkpoint", model) as address:
+        yield address
+
+
+@pytest.fixture(params=["server", pytest.param("site", marks=pytest.mark.site)])
+def is_site(request):
+    return request.param == "site"
+
+
+@pytest.fixture
+def address(browser, is_site, request):
+    value = request.getfixturevalue
+    return value("site").address if is_site else value("server_address")
+
+
+@pytest.fixture
+def default(is_site):
+    """The tokenizer that the page opens with."""
+    return "o200k_base" if is_site else "gpt2"
 
 
 @pytest.fixture(scope="package")
@@ -38,7 +69,9 @@ def page(tab, address):
     faults = []
     listeners = {
         "pageerror": lambda error: faults.append(error),
-        "request": lambda request: request.url.startswith(address) or faults.append(request.url),
+        "request": lambda request: (
+            request.url.startswith((address, "blob:")) or faults.append(request.url)
+        ),
     }
     for event, listener in listeners.items():
         tab.on(event, listener)

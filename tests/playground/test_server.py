@@ -20,6 +20,7 @@ import bytefold
 from bytefold.formats import published as encodings
 from bytefold.playground import app, server
 from bytefold.playground.api import Api
+from bytefold.playground.arguments import LARGEST_BODY
 from bytefold.playground.tokenizers import Tokenizers
 from bytefold.registry.prices import context_window, find_price
 from bytefold.render.tokens import splits
@@ -218,7 +219,7 @@ def test_a_request_cannot_name_a_path(ask, folder):
     names = ["private.json", "./private.json", "private", ".", "models/private", f"{BERT}@../x"]
     for name in [*names, str(folder / "private.json"), f"{BERT}@{folder}", f"{BERT}:../x"]:
         error = ask("tokenize", 400, text="", tokenizer=name)
-        assert "bytefold serve -t FILE" in error or "Hub's cache" in error
+        assert "A path cannot be named" in error or "Hub's cache" in error
         assert error == ask("compare", 400, texts=["a"], tokenizers=[name])
     assert "no key" in ask("explain", 400, text="a", checkpoint="model.safetensors")
 
@@ -252,7 +253,7 @@ def test_a_shared_server_goes_by_its_addresses_and_its_own_name():
 
 
 def test_a_large_body_gets_413(post):
-    body = b" " * (app.LARGEST_BODY + 1)
+    body = b" " * (LARGEST_BODY + 1)
     assert "8 MB" in post("tokenize", 413, data=body)
     assert "8 MB" in post("tokenize", 413, data=iter([body[:100], body[100:]]))
     assert "32 MB" in post("read", 413, data=body * 4)

@@ -100,7 +100,9 @@ def test_superwords_are_encoded_as_tokenizers_encodes_them(letters, share, tmp_p
     cases = [*lines[500:], "".join(lines) * 3, one_phrase, "a " * 9000, " " * 5000, "ab" * 9000]
     cases += [texts.mixed(seed, 80) for seed in range(30)]
     right = [each.ids for each in theirs.encode_batch(cases)]
-    assert list(map(tok.encode, cases)) == right == [row.tolist() for row in tok.encode_batch(cases)]
+    assert (
+        list(map(tok.encode, cases)) == right == [row.tolist() for row in tok.encode_batch(cases)]
+    )
     assert tok.count_batch(cases) == list(map(len, right))
     assert [token.id for token in tok.tokens(one_phrase)] == right[501]
     assert tok.model_inputs(lines[500])["input_ids"][0].tolist() == right[0]

@@ -5,8 +5,8 @@
 //! - A buffer that grows with the input does so by `try_reserve`, or by the helpers here.
 //! - A step with many such buffers, or with another crate's, calls [`ensure`] first.
 
+use crate::block::{self, Block};
 use crate::{Error, Result};
-use memmap2::MmapMut;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
@@ -16,7 +16,7 @@ const SPARE_BYTES: usize = 16 << 20;
 /// The spare covers several allocations of this size.
 const SMALL: usize = 4 << 20;
 
-static SPARE: Mutex<Option<MmapMut>> = Mutex::new(None);
+static SPARE: Mutex<Option<Block>> = Mutex::new(None);
 static HAS_SPARE: AtomicBool = AtomicBool::new(false);
 
 /// The system's allocator, with the spare to fall back on.
@@ -89,8 +89,8 @@ pub fn ensure(bytes: usize) -> Result<()> {
     if bytes > SMALL / 2 { map(bytes).map(drop) } else { Ok(()) }
 }
 
-fn map(bytes: usize) -> Result<MmapMut> {
-    MmapMut::map_anon(bytes).map_err(|_| Error::OutOfMemory)
+fn map(bytes: usize) -> Result<Block> {
+    block::reserved(bytes).ok_or(Error::OutOfMemory)
 }
 
 #[inline(always)]

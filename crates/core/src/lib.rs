@@ -7,6 +7,7 @@
 mod added;
 mod batch;
 mod bit_set;
+mod block;
 mod cache;
 mod chunk;
 mod decode;

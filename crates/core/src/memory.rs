@@ -1,9 +1,9 @@
 //! Memory for big tables. It asks for huge pages, since page faults and TLB misses would
 //! otherwise cost more than the look-ups themselves.
 
+use crate::block::{self, Block};
 use crate::{Error, Result};
 use bytemuck::Pod;
-use memmap2::MmapMut;
 use std::ops::{Deref, DerefMut, Range};
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -15,15 +15,15 @@ const WORTH_POPULATING: Range<usize> = 32 << 10..2 * HUGE_PAGE;
 
 /// Zeroed, page-aligned bytes that never move.
 pub struct Pages {
-    map: MmapMut,
+    map: Block,
     range: Range<usize>,
 }
 
 impl Pages {
     pub fn zeroed(len: usize) -> Result<Self> {
-        let huge = len >= HUGE_PAGE;
+        let huge = len >= HUGE_PAGE && !cfg!(target_family = "wasm");
         let room = if huge { len.next_multiple_of(HUGE_PAGE) + HUGE_PAGE } else { len.max(1) };
-        let map = MmapMut::map_anon(room).map_err(|_| Error::OutOfMemory)?;
+        let map = block::zeroed(room).ok_or(Error::OutOfMemory)?;
         let start = if huge { map.as_ptr().align_offset(HUGE_PAGE) } else { 0 };
         ask_for_huge_pages(map.as_ptr(), room);
         Ok(Self { map, range: start..start + len })

@@ -33,7 +33,7 @@ class Worker:
     _process: subprocess.Popen[bytes] | None
 
     def __init__(self, module: ModuleType) -> None:
-        self._file = str(module.__file__)
+        self._module, self._file = module, str(module.__file__)
         self._forget()
         atexit.register(self._stop)
         if hasattr(os, "register_at_fork"):
@@ -42,6 +42,8 @@ class Worker:
     def ask(
         self, job: Mapping[str, Any], content: bytes = b"", *, seconds: float, memory: int
     ) -> Any:
+        if sys.platform == "emscripten":  # There are no processes. The page can stop its worker.
+            return json.loads(json.dumps(self._module.work(job, content)))
         order = {"job": job, "size": len(content), "seconds": seconds, "memory": memory}
         line = json.dumps(order | {"by_the_system": _BY_THE_SYSTEM}).encode() + b"\n"
         with self._lock:

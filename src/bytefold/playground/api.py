@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import datetime
+import base64
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from functools import lru_cache
 from typing import Any
 
 import bytefold
@@ -18,16 +17,12 @@ from bytefold.analysis.prompts import report
 from bytefold.analysis.vocabulary import parse_ids
 from bytefold.counting.counters import LocalCounter
 from bytefold.counting.words import count_words, lacks_spaces
-from bytefold.documents.listing import File, describe
-from bytefold.documents.options import Job, Reading
-from bytefold.documents.reader import Reader, Unreadable
 from bytefold.engine.compiled import AllowedSpecial
 from bytefold.errors import InputError
-from bytefold.formats.published import ENCODINGS
 from bytefold.playground import typed
+from bytefold.playground.quotes import LONGEST_NAME, Quotes, model_named
 from bytefold.playground.tokenizers import Tokenizers
-from bytefold.pricing.terms import counter_for_model
-from bytefold.registry import models, price_list, prices
+from bytefold.registry import models
 from bytefold.render import tokens as token_pages
 from bytefold.tokenizer import Tokenizer, engine_of
 from bytefold.training.sources import Source
@@ -37,12 +32,13 @@ Json = dict[str, Any]
 #: The tokens in one answer, by default and at most.
 PAGE, LARGEST_PAGE = 1000, 10_000
 _MOST_COMPARED = 12
+_MOST_FILES = 32
 _LONGEST_CORPUS = 10_000
 
 
 class Api:
-    def __init__(self, tokenizers: Tokenizers) -> None:
-        self._tokenizers = tokenizers
+    def __init__(self, tokenizers: Tokenizers, quotes: Quotes | None = None) -> None:
+        self._tokenizers, self._quotes = tokenizers, quotes or Quotes()
         self.routes: dict[str, Callable[..., Any]] = {
             name: getattr(self, name) for name in vars(Api) if not name.startswith("_")
         }
@@ -55,6 +51,7 @@ class Api:
             ],
             "models": models.known_names(),
             "chat_tokenizers": self._tokenizers.for_chat(),
+            "opens_files": self._tokenizers.opens_files,
             "checkpoint": self._tokenizers.checkpoint_name,
             "notes": self._tokenizers.notes,
         }
@@ -69,9 +66,20 @@ class Api:
             "vocab_size": loaded.vocab_size,
             "special_tokens": dict(loaded.special_tokens),
             "model": model,
-            "models": models_for(loaded, first=model),
+            "models": self._quotes.models_for(loaded, first=model),
             "why_no_chat": self._tokenizers.why_no_chat(name),
         }
+
+    def open(self, names: list[str], contents: list[str], pattern: str | None = None) -> Json:
+        """A tokenizer's files, in base64. The answer has the name to ask for it by."""
+        try:
+            decoded = (base64.b64decode(each, validate=True) for each in contents)
+            files = dict(zip(names, decoded, strict=True))
+        except ValueError:
+            raise InputError("give the content of each named file, in base64") from None
+        if not 0 < len(files) <= _MOST_FILES:
+            raise InputError(f"open from 1 to {_MOST_FILES} files: a tokenizer and its settings")
+        return {"tokenizer": self._tokenizers.open(files, pattern)}
 
     def number(self, text: str, kind: str = "quantity") -> Json:
         if kind == "price":
@@ -105,7 +113,7 @@ class Api:
             "total": _sizes(text) | {"tokens": tally.tokens},
             "unknown_tokens": tally.unknown_tokens,
             "dropped_bytes": tally.dropped_bytes,
-            **quote(loaded, tally.tokens, model, input_price, context_window),
+            **self._quotes.quote(loaded, tally.tokens, model, input_price, context_window),
         }
 
     def decode(
@@ -128,7 +136,7 @@ class Api:
             "text": content.decode(errors="backslashreplace"),
             **token_pages.of_ids(engine_of(loaded), numbers, offset, limit),
             "total": sizes | {"tokens": len(numbers)},
-            **quote(loaded, len(numbers), model, input_price, context_window),
+            **self._quotes.quote(loaded, len(numbers), model, input_price, context_window),
         }
 
     def chat(
@@ -207,7 +215,7 @@ class Api:
         if column := tokenizer if tokenizer in known else _column(self._tokenizers.get(tokenizer)):
             # Not through `compare`, where a folder that is called llama3 would take that name.
             [english] = flores.find(flores.ENGLISH)
-            found = {each.code for each in flores.search(find[:_LONGEST_NAME])}
+            found = {each.code for each in flores.search(find[:LONGEST_NAME])}
             rows = [
                 {"language": each.code, "text": each.name, **each.tallies[column]._asdict()}
                 | {"premium": each.tallies[column].tokens / english.tallies[column].tokens}
@@ -267,63 +275,3 @@ def _sizes(text: str) -> Json:
 
 def _names(found: Sequence[Any]) -> dict[str, str]:
     return {each["cause"]: report.name(each["cause"]) for each in found}
-
-
-_USUAL = ("gpt-4o", "gpt-4")
-_LONGEST_NAME = 200
-
-
-def model_named(name: str, tokenizer: Tokenizer) -> str | None:
-    """`name`, if the tokenizer was chosen by a model's name. It may have no price."""
-    is_model = name.lower() not in ENCODINGS and models.encoding_for(name) == tokenizer.name
-    return name if is_model else None
-
-
-def models_for(tokenizer: Tokenizer, first: str | None) -> list[str]:
-    """Those that have a price and use the tokenizer."""
-    known = dict.fromkeys(filter(None, [first, *_USUAL, *models.known_names()]))
-    own = (model for model in known if models.encoding_for(model) == tokenizer.name)
-    return [model for model in own if price_list.find(model)]
-
-
-def quote(
-    tokenizer: Tokenizer,
-    tokens: int,
-    model: str | None,
-    input_price: float | None,
-    context_window: int | None,
-) -> dict[str, Any]:
-    if context_window is not None and context_window < 1:
-        raise InputError(f"context_window is {context_window}; it must be 1 or more")
-    if model and len(model) > _LONGEST_NAME:
-        raise InputError(f"a model's name has at most {_LONGEST_NAME} characters")
-    price, listed_window = _terms(model, input_price, datetime.date.today())
-    window = context_window or listed_window
-    return {
-        "input_cost": price.charge(tokens).input if price else None,
-        "price": price and {"rates": price.rates(), "source": price.source, "date": price.date},
-        "context_window": window,
-        "context_share": tokens / window if window else None,
-        "notes": counter_for_model(model, tokenizer).notes,
-    }
-
-
-@lru_cache(maxsize=64)
-def _terms(
-    model: str | None, input_price: float | None, day: datetime.date
-) -> tuple[prices.Price | None, int | None]:
-    """Looking them up takes longer than the rest of a keystroke."""
-    if model is None and input_price is None:
-        return None, None
-    window = prices.context_window(model) if model else None
-    return prices.find_price(model, input_price=input_price, day=day), window
-
-
-def read(content: bytes, name: str, encoding: str | None, most: int) -> tuple[str, list[str]]:
-    """The text, of at most `most` characters, and notes. `name` only tells the format."""
-    reader = Reader(Reading(encoding=encoding), Job(records="never"))
-    try:
-        text = reader.read_text(File(name, len(content), content=content), most)
-    except Unreadable as error:
-        raise InputError(error.skipped.reason) from None
-    return text, [note.removeprefix(f"{describe(name)}: ") for note in reader.notes]

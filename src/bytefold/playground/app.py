@@ -11,7 +11,6 @@ import re
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from importlib.resources import files
 from typing import Any, Literal, TypeVar
 
 from starlette.applications import Starlette
@@ -20,22 +19,17 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from bytefold.errors import BytefoldError, InputError
-from bytefold.playground import api as uploads
-from bytefold.playground import arguments
+from bytefold.errors import BytefoldError
+from bytefold.playground import arguments, uploads
 from bytefold.playground.api import Api
 from bytefold.playground.public import PublicTokenizers
+from bytefold.playground.static_files import static_files
 from bytefold.playground.tokenizers import Tokenizers
 
-LARGEST_BODY = 8 << 20
-LARGEST_FILE = 32 << 20
-#: So that the text of any file that is read fits in a body, at four bytes a character.
-LONGEST_FILE_TEXT = 2_000_000
 #: A larger body makes a long request. Those that wait may hold so much between them.
 SHORT_BODY, ALL_LONG_BODIES = 128 << 10, 256 << 20
 _SECONDS_TO_SEND = 120
 
-_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 _POLICY = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors "
 _LOCAL_PAGES = "'self' http://localhost:* http://127.0.0.1:*"
 _HEADERS = {
@@ -51,7 +45,7 @@ def create_app(shelf: Tokenizers, host: str) -> Starlette:
     """`host` is the address or the name that the server listens on."""
     if not is_loopback(host):
         shelf = PublicTokenizers(shelf)
-    api, static, lanes, bodies = Api(shelf), _static_files(), Lanes(), _Bodies()
+    api, static, lanes, bodies = Api(shelf), static_files(), Lanes(), _Bodies()
     # A page that frames this one can steer a click. On loopback, a click can use the Hub token.
     framers = _LOCAL_PAGES if is_loopback(host) else "*"
     page_headers = _HEADERS | {"Content-Security-Policy": _POLICY + framers}
@@ -69,10 +63,14 @@ def create_app(shelf: Tokenizers, host: str) -> Starlette:
             )
         if request.method != "POST":
             raise HTTPException(405, "send a POST request", {"Allow": "POST"})
-        async with bodies.held(request, LARGEST_FILE if name == "read" else LARGEST_BODY) as body:
+        if name == "open":
+            shelf.check_may_open()
+        async with bodies.held(request, arguments.largest_body(name)) as body:
             if name == "read":
                 return await lanes.run("file", partial(_read, body, **_file_options(request)))
             route = api.routes[name]
+            if name == "open":
+                return await lanes.run("load", partial(_call, route, body))
             if len(body) > SHORT_BODY:
                 return await lanes.run("long", partial(_call, route, body))
             lane = _lane_for(name, arguments.parse(body, route), shelf)
@@ -102,11 +100,7 @@ def _file_options(request: Request) -> dict[str, Any]:
 
 
 def _read(body: bytes, name: str | None, encoding: str | None) -> Response:
-    try:
-        text, notes = uploads.read(body, name or "", encoding, LONGEST_FILE_TEXT)
-    except InputError as error:
-        raise InputError(f"{name or 'the file'}: {error}") from None
-    return _json({"text": text, "notes": notes})
+    return _json(uploads.text_of(body, name, encoding))
 
 
 def _check_sender(request: Request, own: str) -> None:
@@ -156,11 +150,7 @@ class _Bodies:
         async for chunk in request.stream():
             self._size += body.write(chunk)
             if body.tell() > most:
-                raise HTTPException(
-                    413,
-                    f"this is over the playground's limit of {most >> 20} MB. "
-                    "Send a part of it; `bytefold count` takes any size.",
-                )
+                raise HTTPException(413, arguments.too_large(most))
             if body.tell() > SHORT_BODY and self._size > ALL_LONG_BODIES:
                 raise HTTPException(503, "the playground is busy with long texts; try again soon")
 
@@ -178,19 +168,6 @@ def _refusal(_request: Request, error: Exception) -> Response:
 def _json(value: object, status: int = 200, **headers: str) -> Response:
     content = json.dumps(value, separators=(",", ":"))
     return Response(content, status, _HEADERS | headers, "application/json")
-
-
-def _static_files() -> dict[str, tuple[bytes, str]]:
-    """All are read at the start, so no request leads to a path."""
-    static = files("bytefold.playground").joinpath("static")
-    found = {"tokens.css": files("bytefold.render").joinpath("tokens.css")}
-    for prefix, folder in {"": static, "views/": static.joinpath("views")}.items():
-        found |= {prefix + file.name: file for file in folder.iterdir()}
-    return {
-        path.removesuffix("index.html"): (file.read_bytes(), kind)
-        for path, file in found.items()
-        if (kind := _TYPES.get(path.rpartition(".")[2]))
-    }
 
 
 T = TypeVar("T")

@@ -12,6 +12,21 @@ from bytefold._text import without_surrogates
 from bytefold.errors import InputError, did_you_mean
 
 _IN_WORDS = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
+LARGEST_BODY = 8 << 20
+LARGEST_FILE = 32 << 20
+#: Its files are in base64. The largest that is published has about 35 MB.
+LARGEST_TOKENIZER = 64 << 20
+
+
+def largest_body(route: str | None) -> int:
+    return {"read": LARGEST_FILE, "open": LARGEST_TOKENIZER}.get(route or "", LARGEST_BODY)
+
+
+def too_large(most: int) -> str:
+    return (
+        f"this is over the playground's limit of {most >> 20} MB. "
+        "Send a part of it; `bytefold count` takes any size."
+    )
 
 
 def parse(body: bytes, route: Callable[..., Any]) -> dict[str, Any]:

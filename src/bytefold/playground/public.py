@@ -32,6 +32,8 @@ _NOT_PUBLIC = (
 class PublicTokenizers(Tokenizers):
     """It has what `own` was given, and public tokenizers. It tells no path, and no visit."""
 
+    opens_files = False
+
     def __init__(self, own: Tokenizers) -> None:
         given: dict[str, Tokenizer] = {}
         self._as_typed: dict[str, str] = {}

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from bytefold.engine.compiler import compile_spec
 from bytefold.errors import BytefoldError, LoadError, did_you_mean
+from bytefold.formats.folder import main_file
 from bytefold.formats.published import ENCODINGS
+from bytefold.playground import uploads
 from bytefold.registry import downloads, hub, models
 from bytefold.registry.loading import load, load_hub
 from bytefold.tokenizer import Tokenizer, engine_of
@@ -23,31 +26,52 @@ _TOKENIZERS_KEPT = 16
 
 
 class Tokenizers:
-    def __init__(self, given: Sequence[tuple[str, Tokenizer]], checkpoint: str | None) -> None:
-        """`given` are loaded at the start, each with its name. `checkpoint` goes with the first."""
+    opens_files = True
+
+    def __init__(
+        self, given: Sequence[tuple[str, Tokenizer]], checkpoint: str | None, first: str = ""
+    ) -> None:
+        """`given` are loaded at the start, each with its name. `checkpoint` goes with the first.
+        With `first`, the page opens with that one, and none is loaded before it is asked for."""
         self.notes: list[str] = []
-        self.given = dict(given or [self._default()])
+        self.given = dict(given if given or first else [self._default()])
         self._loaded: dict[str, Tokenizer] = {}
-        self.first = next(iter(self.given))
+        self._opened: dict[str, Tokenizer] = {}
+        self.first = first or next(iter(self.given))
         self.checkpoint = self.checkpoint_name = checkpoint
 
     def get(self, name: str | None) -> Tokenizer:
         key = self._key(name)
-        tokenizer = self.given.get(key) or self._loaded.get(key)
+        tokenizer = self.given.get(key) or self._opened.get(key) or self._loaded.get(key)
         if tokenizer is None:
             tokenizer = self._load(key)
-            # A new dict, since other threads read the old one.
-            self._loaded = dict([*self._loaded.items(), (key, tokenizer)][-_TOKENIZERS_KEPT:])
+            self._loaded = _with(self._loaded, key, tokenizer)
         return tokenizer
 
     def has(self, name: str | None) -> bool:
         """Whether `get` returns at once."""
         key = self._key(name)
-        return key in self.given or key in self._loaded
+        return key in self.given or key in self._opened or key in self._loaded
+
+    def open(self, files: Mapping[str, bytes], pattern: str | None) -> str:
+        """Returns its name. That has its content's hash, so no link can mean another by it."""
+        self.check_may_open()
+        main = next(iter(files)) if len(files) == 1 else None
+        content = hashlib.sha256(repr(pattern).encode())
+        for file in sorted(files):
+            content.update(hashlib.sha256(files[file]).digest())
+        name = f"{main or main_file(files, 'this choice of files')} ({content.hexdigest()[:6]})"
+        self._opened = _with(self._opened, name, uploads.tokenizer_of(files, name, main, pattern))
+        return name
+
+    def check_may_open(self) -> None:
+        if not self.opens_files:
+            raise LoadError("this playground opens no tokenizer files; ask its host to offer it")
 
     def offered(self) -> dict[str, bool]:
         """Whether each is on this machine."""
-        loaded = [*self.given, *(name for name in self._loaded if name not in ENCODINGS)]
+        loaded = [*self.given, *self._opened]
+        loaded += [name for name in self._loaded if name not in ENCODINGS]
         others = {name: _is_local(name) for name in PREFERRED if name not in loaded}
         return dict.fromkeys(loaded, True) | others
 
@@ -62,7 +86,8 @@ class Tokenizers:
 
     def for_chat(self) -> list[str]:
         """The names to suggest in place of a tokenizer that has no chat template."""
-        own = [name for name, each in (self.given | self._loaded).items() if has_template(each)]
+        every = self.given | self._opened | self._loaded
+        own = [name for name, each in every.items() if has_template(each)]
         return list(dict.fromkeys([*own, CHAT_EXAMPLE]))
 
     def discreetly(self, refusal: str) -> contextlib.AbstractContextManager[None]:
@@ -71,7 +96,7 @@ class Tokenizers:
 
     def checkpoint_for(self, tokenizer: Tokenizer) -> str | None:
         """Another tokenizer's ids would select rows that mean something else."""
-        is_its_own = tokenizer.fingerprint == self.get(None).fingerprint
+        is_its_own = self.checkpoint and tokenizer.fingerprint == self.get(None).fingerprint
         return self.checkpoint if is_its_own else None
 
     def _key(self, name: str | None) -> str:
@@ -79,8 +104,9 @@ class Tokenizers:
         return name if name in self.given else models.encoding_for(name) or name
 
     def _load(self, name: str) -> Tokenizer:
-        if name not in ENCODINGS:
-            return self._from_hub(_address(name))
+        return self._encoding(name) if name in ENCODINGS else self._from_hub(_address(name))
+
+    def _encoding(self, name: str) -> Tokenizer:
         with self.discreetly(f"{name} is not on this server, and could not be downloaded"):
             return load(name)
 
@@ -102,6 +128,11 @@ class Tokenizers:
         return name, tokenizer
 
 
+def _with(kept: dict[str, Tokenizer], name: str, new: Tokenizer) -> dict[str, Tokenizer]:
+    """A new dict, since other threads read the old one."""
+    return dict([*kept.items(), (name, new)][-_TOKENIZERS_KEPT:])
+
+
 def has_template(tokenizer: Tokenizer) -> bool:
     return bool(engine_of(tokenizer).config.get("chat_templates"))
 
@@ -116,12 +147,14 @@ def _address(name: str) -> hub.Address:
             f"{closed.lack()}, so its tokens cannot be "
             "shown. `bytefold count --vendor` asks for a count."
         )
+    if re.search(r" \([0-9a-f]{6}\)$", name):
+        raise LoadError(f"{name[:80]} is a file that was opened earlier. Open it again")
     address = hub.parse(name, None)
     # The Hub's client joins a revision and a file's name to the path of its cache.
     if address is None or re.search(r"\.\.|@/", name):
         raise LoadError(
             f"{name[:80]!r} is not a known encoding, a known model or a Hub id."
             f"{did_you_mean(name[:80], [*ENCODINGS, *models.known_names()])} "
-            "To use a file, give it at the start: bytefold serve -t FILE"
+            "A path cannot be named here: open the file"
         )
     return address

@@ -76,6 +76,13 @@ def load_hub(address: hub.Address, visitor_cache: Path | None = None) -> Tokeniz
     return _load_path(path, str(address), folder.Extras(None, None))
 
 
+def read_path(path: Path, name: str, pattern: str | None) -> Spec:
+    """Unlike `load`, it leaves nothing in the cache."""
+    from bytefold.formats import folder
+
+    return _read(folder.gather(path, name), folder.Extras(_checked_pattern(pattern), None))
+
+
 def _load_path(path: Path, name: str, extras: folder.Extras) -> Tokenizer:
     from bytefold.formats import folder
 
@@ -105,13 +112,17 @@ def _unknown(name: str) -> LoadError:
 
 
 def _read_encoding(name: str) -> Spec:
-    from bytefold.formats import rank_file
-    from bytefold.formats.model_files import with_usual_roles
     from bytefold.registry import downloads
 
+    return encoding_from(name, downloads.obtain(published.ENCODINGS[name].files[0]))
+
+
+def encoding_from(name: str, content: bytes) -> Spec:
+    """From its first file, which says all: GPT-2's ids are in the order of its merges."""
+    from bytefold.formats import rank_file
+    from bytefold.formats.model_files import with_usual_roles
+
     encoding = published.ENCODINGS[name]
-    # GPT-2's ids are in the order of its merges, so the first file says all.
-    content = downloads.obtain(encoding.files[0])
     if encoding.files == published.GPT2_FILES:
         tokens = rank_file.by_rank(rank_file.ranks_from_ids(content))
     else:

@@ -40,8 +40,8 @@ def switch_to(page, view):
 
 
 def choose_by_name(page, name):
-    picker(page).select_option(label="Another name or a Hub id…")
-    page.get_by_role("dialog").get_by_role("textbox").fill(name)
+    picker(page).select_option(label="Another name, a Hub id or a file…")
+    page.get_by_role("dialog").get_by_role("textbox").first.fill(name)
     page.keyboard.press("Enter")
 
 

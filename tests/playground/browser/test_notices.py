@@ -10,14 +10,14 @@ UNFETCHED = "someone/unfetched"
 
 
 @pytest.mark.parametrize("action", ["typing", "an example", "another view", "another tokenizer"])
-def test_a_notice_lasts_until_the_next_action(page, visit, action):
+def test_a_notice_lasts_until_the_next_action(page, visit, action, default):
     visit(tokenizer="nothing")
-    expect(page.locator("#notice")).to_contain_text("Still using gpt2")
+    expect(page.locator("#notice")).to_contain_text(f"Still using {default}")
     {
         "typing": lambda: box(page).press("a"),
         "an example": lambda: press(page, "Code"),
         "another view": lambda: switch_to(page, "Diff"),
-        "another tokenizer": lambda: picker(page).select_option("o200k_base"),
+        "another tokenizer": lambda: picker(page).select_option("cl100k_base"),
     }[action]()
     expect(page.locator("#notice")).to_be_empty()
 
@@ -29,10 +29,10 @@ def test_the_same_holds_for_notices_within_a_view(page, visit):
     expect(page.locator(".error")).to_have_count(0)
 
 
-def test_declining_a_fetch_says_what_is_shown_instead(page, visit):
+def test_declining_a_fetch_says_what_is_shown_instead(page, visit, default):
     visit(tokenizer=UNFETCHED)
-    expect(page.locator("#notice")).to_contain_text("not fetched. These are the tokens of gpt2")
-    expect(picker(page)).to_have_value("gpt2")
+    expect(page.locator("#notice")).to_contain_text(f"These are the tokens of {default}")
+    expect(picker(page)).to_have_value(default)
     expect(page.get_by_role("button", name=f"Fetch {UNFETCHED}")).to_be_visible()
     visit("compare", others=UNFETCHED)
     expect(page.locator(".note")).to_contain_text(f"{UNFETCHED}, which was not fetched")

@@ -7,7 +7,7 @@ from tests.playground.browser.actions import press
 from tests.support.open_models import BERT, T5
 
 
-def test_step_through(page, visit):
+def test_step_through(page, visit, is_site):
     visit("steps", "gpt2", text="lowest")
     caption = page.locator(".caption")
     for words in (
@@ -23,7 +23,8 @@ def test_step_through(page, visit):
     press(page, "Back")
     expect(page.locator(".current .bf-token")).to_have_text(["l", "o", "w", "es", "t"])
     press(page, "Embedding")
-    expect(page.locator(".value").first).to_have_text("9.101")
+    if not is_site:  # It has no model.
+        expect(page.locator(".value").first).to_have_text("9.101")
     page.get_by_role("combobox", name="Tokenizer").select_option("o200k_base")
     expect(caption).to_contain_text("200,019 rows")
     expect(page.locator(".value")).to_have_count(0)

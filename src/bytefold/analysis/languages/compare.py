@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from bytefold._util.arguments import OneOrMorePaths, as_paths, check_optional_int, check_seed
 from bytefold._util.progress import Watcher, track
-from bytefold.analysis.languages import aligning, candidates, flores, measures, texts
+from bytefold.analysis.languages import candidates, flores, measures, texts
 from bytefold.analysis.languages.candidates import Candidate, Models, Tokenizers
 from bytefold.analysis.languages.measures import Measures
 from bytefold.analysis.languages.results import Comparison, Row, Variant
@@ -161,6 +161,8 @@ def _count(plan: Plan, terms: Terms, progress: Watcher) -> _Counts:
     if len(given) > 1:
         found.reference = reference.name
         for text in given if plan.align else ():
+            from bytefold.analysis.languages import aligning  # It needs NumPy.
+
             aligning.check(reference, text)
     found.notes += [
         f"{text.name} has accents apart from their letters, or other text that is not in NFC. "

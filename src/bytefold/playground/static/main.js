@@ -6,7 +6,8 @@
 
 import { button, fill, h, note, notices } from "./dom.js";
 import * as link from "./link.js";
-import { load, mayLoad, picker, shelf } from "./picker.js";
+import { cannotStart, load, mayLoad, picker, shelf } from "./picker.js";
+import { whereTextGoes } from "./transport.js";
 import * as chat from "./views/chat.js";
 import * as compare from "./views/compare.js";
 import * as diff from "./views/diff.js";
@@ -32,8 +33,15 @@ let mounted, saving;
 // The tokenizer that was asked for and is not yet in use, and whether its loading has taken long.
 let wanted, isSlow;
 
+/** A link to one of the list's tokenizers does not make the reader wait for another first. */
+function loadFirst() {
+  const name = link.linked("tokenizer");
+  const isListed = shelf.models.includes(name) || shelf.tokenizers.some((one) => one.name === name);
+  return isListed ? load(name).catch(() => load(shelf.default)) : load(shelf.default);
+}
+
 const page = {
-  tokenizer: await load(shelf.default),
+  tokenizer: await loadFirst().catch(cannotStart),
   // Browsers limit how often the address may change.
   save() {
     saving ??= setTimeout(saveNow, 250);
@@ -176,6 +184,7 @@ fill(
   Object.entries(VIEWS).map(([id, { title }]) => h("a", { href: `#view=${id}` }, title)),
 );
 fill($("#picker"), chooser.element);
+fill($("#privacy"), whereTextGoes);
 chooser.show(page.tokenizer.name);
 notice.id = "notice";
 $("#view").before(notice);

@@ -1,12 +1,17 @@
 // Chooses a tokenizer: from a list, or by any name or Hub id.
 
-import { ask } from "./api.js";
+import { ask, openTokenizer } from "./api.js";
 import { button, field, fill, h, note, notices } from "./dom.js";
 
 const OTHER = " other";
 
+export function cannotStart(error) {
+  fill(document.querySelector("#view"), note(error.message, "error"));
+  return new Promise(() => {});
+}
+
 /** What the server offers. It is asked once, and Hub ids are added as they are loaded. */
-export const shelf = await ask("tokenizers");
+export const shelf = await ask("tokenizers").catch(cannotStart);
 const offered = new Map(shelf.tokenizers.map(({ name, local }) => [name, local]));
 
 export const onThisMachine = () => [...offered.keys()].filter((name) => offered.get(name));
@@ -63,7 +68,7 @@ export function picker(label, choose, blank) {
         { label: "Tokenizers" },
         [...offered.keys()].map((each) => option(each, withDownload(each))),
       ),
-      option(OTHER, "Another name or a Hub id…"),
+      option(OTHER, `Another name${shelf.opens_files ? ", a Hub id or a file" : " or a Hub id"}…`),
       h(
         "optgroup",
         { label: "OpenAI's models" },
@@ -80,20 +85,36 @@ export function picker(label, choose, blank) {
 function askName() {
   const input = h("input", {
     placeholder: "google-bert/bert-base-uncased",
-    required: true,
     spellcheck: "false",
     autocapitalize: "off",
   });
   const status = notices();
-  async function onsubmit(event) {
-    event.preventDefault();
+  const files = h("input", { type: "file", multiple: true, onchange: openFiles });
+  const pattern = h("input", { placeholder: "cl100k", spellcheck: "false", onchange: openFiles });
+  const patternField = field("The rank file's split pattern: a name or a regex", pattern);
+  patternField.hidden = true;
+
+  async function finishWith(name, onfailure) {
     fill(status, h("p.quiet", "Loading…"));
     try {
-      dialog.close((await load(input.value.trim())).name);
+      dialog.close((await load(await name)).name);
     } catch (error) {
       fill(status, note(error.message, "error"));
-      input.focus();
+      onfailure(error);
     }
+  }
+  function openFiles({ target }) {
+    if (target === files) [pattern.value, patternField.hidden] = ["", true];
+    if (!files.files.length) return;
+    finishWith(openTokenizer([...files.files], pattern.value.trim() || null), ({ message }) => {
+      if (message.includes("`pattern=`")) patternField.hidden = false;
+      (patternField.hidden ? files : pattern).focus();
+    });
+  }
+  function onsubmit(event) {
+    event.preventDefault();
+    if (input.value.trim()) finishWith(input.value.trim(), () => input.focus());
+    else if (!files.files.length) fill(status, note("Type a name first"));
   }
   const dialog = h(
     "dialog.card",
@@ -102,8 +123,11 @@ function askName() {
       "form",
       { onsubmit },
       field("A model's name, or its id or address on the Hugging Face Hub", input),
+      shelf.opens_files && [
+        field("Or a tokenizer's file, with any that go with it", files),
+        patternField,
+      ],
       status,
-      h("p.quiet", "For a file, start with ", h("code", "bytefold serve -t FILE"), "."),
       h(
         "div.row",
         h("button.primary", "Load"),
