@@ -18,7 +18,7 @@ from tokenizers import models, pre_tokenizers, trainers
 import bytefold
 
 SIZE = 32_768
-PARITY_MERGES, LANGUAGES = 16_000, 30
+PARITY_MERGES, LANGUAGES = 6_000, 30
 
 
 def timed(work):

@@ -49,6 +49,7 @@ COMMANDS = {
 }
 ROUTES = {
     "check": {"text": TEXT},
+    "corpus": {"text": "ab 3"},
     "compare": {"texts": [TEXT], "tokenizers": ["gpt2"]},
     "decode": {"ids": [12520, 248, 110], "model": "gpt-4o"},
     "diff": {"a": "🚲a", "b": "🚲b"},
