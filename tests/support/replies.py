@@ -42,7 +42,7 @@ COMMANDS = {
     "sweep": "texts/a.txt --held-out texts/b.txt --sizes 260 --model-size 1B",
     "extend": "texts/a.txt --held-out texts/b.txt -t gpt2 --merges 1 --checkpoint model -o grown",
     "prune": "texts -t gpt2 --checkpoint model -o pruned",
-    "transplant": "model -t gpt2 -o fitted",
+    "transplant": "model --old gpt2 -t gpt2 -o fitted",
     "pack": "texts -t gpt2 --format npy -o shards --validation 0.5",
     "pack --verify": "shards",
     "list": "",

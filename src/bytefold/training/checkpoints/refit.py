@@ -76,7 +76,9 @@ def transplant(
     `grow_checkpoint`.
     """
     refuse_taken(output)
-    before = Vocabulary(load(source_of(os.fspath(checkpoint))) if old is None else loaded(old))
+    before = Vocabulary(
+        load(source_of(os.fspath(checkpoint), "old")) if old is None else loaded(old)
+    )
     model, after = Model(checkpoint, before), Vocabulary(loaded(new))
     shared = {now: was for now, was in after.shared_with(before).items() if was < model.rows}
     sources = list(map(shared.get, range(after.tokenizer.vocab_size)))
