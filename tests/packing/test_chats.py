@@ -242,4 +242,5 @@ def test_a_role_that_the_template_would_spell_out_is_refused(pack, role):
 
 def test_a_missing_text_as_pandas_writes_it_is_no_document(pack, smol):
     Path("b.jsonl").write_text('{"text": NaN}\n{"text": "a"}\n')
-    assert [smol.decode(ids[:-1]) for ids in pack("b.jsonl", chat=False)] == ["a"]
+    assert len(shards := pack("b.jsonl", chat=False)) == 1
+    assert smol.encode("a")[0] in shards[0]

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import re
 import shutil
 import tempfile
 from collections import UserDict
@@ -121,6 +122,9 @@ def check_call(pair, call, asked=()):
     for tok in pair:
         kept = []
         result = outcome(lambda: kept.append(getattr(tok, method)(*args, **options)) or kept[0])  # noqa: B023
+        # Of several rows that cannot be truncated, the stock engine's threads meet any one first.
+        if not kept and re.search("Truncation error|`stride` must be strictly", str(result)):
+            result = "a row cannot be truncated"
         more = answers(kept[0], asked) if kept and isinstance(kept[0], UserDict) else None
         engine = tok.backend_tokenizer
         results.append((result, more, engine.truncation, engine.padding, tok.deprecation_warnings))

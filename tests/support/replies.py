@@ -7,6 +7,7 @@ import os
 import shlex
 import tempfile
 import warnings
+from base64 import b64encode
 from pathlib import Path
 
 from starlette.testclient import TestClient
@@ -47,16 +48,19 @@ COMMANDS = {
     "pack --verify": "shards",
     "list": "",
 }
+BERT_WORDS = b"[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\na\n##a\n"
 ROUTES = {
+    "chat": {"conversation": "user: a", "tokenizer": "chat"},
     "check": {"text": TEXT},
-    "corpus": {"text": "ab 3"},
     "compare": {"texts": [TEXT], "tokenizers": ["gpt2"]},
+    "corpus": {"text": "ab 3"},
     "decode": {"ids": [12520, 248, 110], "model": "gpt-4o"},
     "diff": {"a": "🚲a", "b": "🚲b"},
     "explain": {"text": "cat"},
     "languages": {"tokenizer": "o200k_base"},
     "load": {"tokenizer": "gpt-4o"},
     "number": {"text": "1e6"},
+    "open": {"names": ["vocab.txt"], "contents": [b64encode(BERT_WORDS).decode()]},
     "tokenize": {"text": TEXT, "model": "gpt-4o"},
     "tokenizers": {},
     "train": {"counts": "ab 3", "words": ["abc"]},
@@ -94,7 +98,10 @@ def printed(name, option):
 
 
 def of_routes():
-    app = create_app(Tokenizers([("gpt2", bytefold.load("gpt2"))], "model"), "127.0.0.1")
+    chat = bytefold.train(["a"], merges=0, chat_template="{{ messages[0].content }}")
+    app = create_app(
+        Tokenizers([("gpt2", bytefold.load("gpt2")), ("chat", chat)], "model"), "127.0.0.1"
+    )
     client = TestClient(app, "http://127.0.0.1")
     replies = {name: client.post(f"/api/{name}", json=body) for name, body in ROUTES.items()}
     replies["read"] = client.post("/api/read?name=a.txt&encoding=utf-8", content=b"a")

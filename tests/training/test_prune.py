@@ -176,7 +176,7 @@ def test_a_transplant_that_would_break_the_config_writes_nothing(
 def test_the_commands_from_a_corpus_to_a_model(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     make(tmp_path / "model")
-    (tmp_path / "a.txt").write_text("ab ab ab cd cd")
+    (tmp_path / "a.txt").write_text("ab\nab\nab\ncd")
     (tmp_path / "b.txt").write_text("xy\nxy\nxyz")
     (tmp_path / "chat.jinja").write_text("{{ messages[0].content }}")
 

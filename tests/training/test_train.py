@@ -190,7 +190,7 @@ def test_a_cap_prunes_rare_pieces_and_says_so():
 def test_a_stream_is_not_read_ahead_of_the_counting():
     read = []
     lines = (read.append(n) or "word " * 200 for n in range(10**9))
-    rounds = Counting(Recipe().start(), [])._rounds(Corpus([lines]))
+    rounds = Counting(Recipe().start(), []).rounds(Corpus([lines]))
     assert len(next(islice(rounds, 1))) == len(read) < 5000
 
 

@@ -118,9 +118,11 @@ def recognise(source: Source, path: str, named: bool, job: Job) -> Source:
     suffix = _by_start(suffix, source.head) or suffix
     is_unasked = source.selected is None and not source.reading.raw
     source.refuses_chats = is_unasked and job.refuses_chats
-    if source.selected is None and job.records == "chats":
-        is_by_line = suffix in _JSON and chats.has_one_a_line(source.head)
-        source.selected = WHOLE if is_by_line or _signed(source) == "parquet" else None
+    if job.records == "chats":
+        if _signed(source) == "parquet":
+            source.selected = WHOLE
+        elif suffix in _JSON:
+            source.selected = WHOLE if chats.has_one_a_line(source.head) else None
     elif source.selected is None and _has_default_field(source, suffix, job):
         source.selected = DEFAULT_FIELD
     source.suffix, source.format = suffix, _format(source, suffix, named)

@@ -12,6 +12,7 @@ from bytefold.chat import sharegpt
 from bytefold.chat.reading import read
 from bytefold.chat.request import Request, parsed
 from bytefold.counting.chat_files import values_in
+from bytefold.documents.options import WHOLE
 from bytefold.documents.reader import Reader, Slice, Statistics, Unreadable, texts_of
 from bytefold.documents.source import Gap, Text, gap_at, quoted
 from bytefold.errors import InputError
@@ -74,7 +75,8 @@ class Conversations:
         """Data sets often keep their tools, or their messages, as JSON in a string."""
         if not isinstance(value, dict):
             return value
-        if self._field is not None:
+        # Of a table, the reader has taken that column already.
+        if self._field is not None and self.statistics.selected in (None, WHOLE):
             beside = {key: value[key] for key in ("system", "tools") if key in value}
             value = beside | {"messages": _at(value, self._field)}
         keys = [

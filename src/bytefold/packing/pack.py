@@ -125,7 +125,7 @@ def pack(
     if not os.fspath(output) or urls.is_url(os.fspath(output)):
         raise InputError("the output must be a folder on this machine, or one that is mounted here")
     if chat:  # A conversation's field is not text, so it is taken from the whole record.
-        reader = Reader(replace(reading, field=None, column=None), options.Job("chats"))
+        reader = Reader(replace(reading, field=None), options.Job("chats"))
     else:
         reader = Reader(reading, options.Job("always", tables=True, refuses_chats=True))
     job = Job(tokenizer, chosen, reader, Output(Path(output)), skip_bad, arguments)

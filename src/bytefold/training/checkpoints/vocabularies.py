@@ -113,7 +113,7 @@ def source_of(checkpoint: str, argument: str = "tokenizer") -> str:
     """What to give `load` for it. `argument` is the one that can name another."""
     store, file = stores.find(checkpoint)
     if not any(folder.matches(name, folder.MAIN_FILES) for name in store.names()):
-        raise LoadError(f"{checkpoint} comes without a tokenizer; name its own with `{argument}=`")
+        raise LoadError(f"{checkpoint} comes without a tokenizer; name one with `{argument}=`")
     if type(store) is not stores.Folder:
         return checkpoint.partition(":")[0]
     # A folder may be called as an encoding is, such as gpt2, and `load` would take the encoding.
