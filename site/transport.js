@@ -58,6 +58,6 @@ export function send(path, body) {
   return new Promise((resolve, reject) => waiting.set(sent, { resolve, reject }));
 }
 
-document.querySelector("main").prepend(status);
+document.querySelector("main").append(status);
 show(null);
 navigator.serviceWorker?.register("service-worker.js", { updateViaCache: "none" }).catch(() => {});

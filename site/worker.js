@@ -51,7 +51,7 @@ async function start() {
   self.fetch = fetch;
   for (const name of ["packages.zip", "_core.so", "_regex.so"])
     pyodide.FS.writeFile(`/${name}`, await bytesOf(files[name]), { canOwn: true });
-  const keep = (path, content) => void remember(path, content.toJs());
+  const keep = (path, content) => void (content ? remember(path, content.toJs()) : forget(path));
   return pyodide.runPython(START)(JSON.stringify(SETTINGS), keep);
 }
 

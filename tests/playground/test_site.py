@@ -1,11 +1,21 @@
 """What only the static site does. The tests in `browser/` run against it too."""
 
+import gzip
 import zipfile
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.playground.browser.actions import CATS, box, figure, open_file, settle, tokens
+from tests.playground.browser.actions import (
+    CATS,
+    box,
+    figure,
+    open_file,
+    picker,
+    settle,
+    switch_to,
+    tokens,
+)
 from tests.support import texts
 from tests.support.open_models import BERT, SMOL, T5
 
@@ -65,6 +75,30 @@ def test_a_second_visit_needs_no_network(newcomer, site):
     site.is_down = False
     newcomer.get_by_role("combobox", name="Tokenizer").select_option("gpt2")
     expect(tokens(newcomer)).to_have_count(9)
+
+
+def test_compare_keeps_its_tokenizers_through_a_break_in_the_network(newcomer, site):
+    newcomer.goto(site.address)
+    settle(newcomer)
+    site.is_down = True
+    switch_to(newcomer, "Compare")
+    expect(newcomer.locator(".error")).to_have_count(2)
+    settle(newcomer)
+    site.is_down = False
+    newcomer.reload()
+    expect(newcomer.get_by_role("listbox")).to_have_count(3)
+
+
+def test_a_damaged_vocabulary_is_refused_and_not_kept(newcomer, site):
+    newcomer.goto(site.address)
+    settle(newcomer)
+    site.replaced["vocabularies/cl100k_base.tiktoken.gzipped"] = gzip.compress(b"YQ== 0\n")
+    picker(newcomer).select_option("cl100k_base")
+    expect(newcomer.locator("#notice")).to_contain_text("is damaged")
+    site.replaced.clear()
+    box(newcomer).fill(CATS)
+    picker(newcomer).select_option("cl100k_base")
+    expect(tokens(newcomer)).to_have_count(8)
 
 
 def test_ids_equal_the_native_ones(newcomer, site, load):

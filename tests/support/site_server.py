@@ -20,6 +20,8 @@ class _Handler(SimpleHTTPRequestHandler):
         if not path.startswith(PATH):
             return self.send_error(404)
         path = self.path = path.removeprefix(PATH)
+        if path in server.replaced:
+            return self._send(server.replaced[path])
         if path == "settings.js":
             settings = Path(self.directory, path).read_text()
             return self._send(
@@ -47,7 +49,7 @@ class _Handler(SimpleHTTPRequestHandler):
 
 @contextlib.contextmanager
 def serving(folder, hub_files):
-    """The server has the site's `address`, its `requests` so far, and a switch, `is_down`."""
+    """The server has the site's `address`, its `requests`, `replaced` files, and `is_down`."""
     server = ThreadingHTTPServer(("127.0.0.1", 0), lambda *each: _Handler(*each, directory=folder))
     server.hub = {
         f"{name.partition(':')[0]}:{beside.name}": beside
@@ -56,7 +58,7 @@ def serving(folder, hub_files):
         if beside.is_file()
     }
     server.address = f"http://127.0.0.1:{server.server_port}{PATH}"
-    server.requests, server.is_down = [], False
+    server.requests, server.replaced, server.is_down = [], {}, False
     threading.Thread(target=server.serve_forever, daemon=True).start()
     with server:
         yield server

@@ -189,3 +189,11 @@ def test_a_sweep_recommends_what_tao_et_al_do(model_size, width, paper, is_beyon
     found = bytefold.sweep(CORPUS, [300, 400], held_out=["a"], model_size=model_size, width=width)
     assert found.recommended.vocab_size == pytest.approx(paper, rel=0.02)
     assert (found.recommended.nearest, found.recommended.is_extrapolation) == (400, is_beyond)
+
+
+def test_parallel_texts_in_the_wrong_order_are_refused():
+    both = [language(1, "abcdefgh", 900), language(2, "abcdefgh", 900)]
+    sources, parallel = [own[:600] for own in both], [own[600:] for own in both]
+    assert train(sources, 300, parity=parallel).vocab_size == 300
+    with pytest.raises(InputError, match="parallel text 1 has the words of source 2"):
+        train(sources, 300, parity=parallel[::-1])

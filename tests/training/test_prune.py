@@ -27,6 +27,7 @@ def check(old, corpus, room, tmp_path):
     new, ids = pruning.tokenizer, pruning.ids
     assert new.vocab_size == smallest + room == len(ids)
     assert new.special_tokens == {text: ids[id] for text, id in old.special_tokens.items()}
+    assert {type(id) for id in ids} == {int}
     covered = 0
     for text in SAMPLES + corpus:
         before, after = (tok.encode(text, add_special_tokens=True) for tok in (old, new))
@@ -193,5 +194,20 @@ def test_the_commands_from_a_corpus_to_a_model(tmp_path, monkeypatch):
     own = bytefold.load("own")
     assert (own.eos_id, own.count("ab"), own.count("xy")) == (0, 1, 1)
     result = run("transplant", "model", "-t", "own", "-o", "fitted")
-    assert "needs training" in result[1]
+    assert result[1].count("needs training") == 1
     assert weights(tmp_path / "fitted")[HEAD].shape[0] == 260
+
+
+def test_a_pruned_model_keeps_its_tokenizers_class_when_its_template_moves(tmp_path):
+    model = make(tmp_path / "model", config=CONFIG)
+    theirs = tokenizers.Tokenizer.from_file(str(model / "tokenizer.json"))
+    specials = [("<|end|>", 258)]
+    theirs.post_processor = tokenizers.processors.TemplateProcessing("$A <|end|>", None, specials)
+    theirs.save(str(model / "tokenizer.json"))
+    put(model / "tokenizer_config.json", {"tokenizer_class": "WhisperTokenizer"})
+    bytefold.prune_checkpoint(model, model, bytefold.prune(model, ["ab"]), out := tmp_path / "out")
+    assert get(out / "tokenizer_config.json")["tokenizer_class"] == "WhisperTokenizer"
+    assert tokenizers.Tokenizer.from_file(str(out / "tokenizer.json")).encode("ab").ids == [
+        256,
+        257,
+    ]

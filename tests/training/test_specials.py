@@ -7,6 +7,7 @@ from transformers import AutoTokenizer
 
 import bytefold
 from bytefold import InputError
+from tests.support.commands import run
 from tests.training.test_train import CORPUS, train
 
 CHAT = "{{ bos_token }}{% for m in messages %}{{ m.role }}: {{ m.content }}</s>{% endfor %}"
@@ -81,3 +82,21 @@ def tokens(tok, text):
 def test_bad_options_are_refused_before_the_corpus_is_read(options, message):
     with pytest.raises(InputError, match=message):
         bytefold.train(iter(lambda: pytest.fail("it was read"), None), 300, **options)
+
+
+def test_one_file_never_changes_a_role_silently(tmp_path):
+    (corpus := tmp_path / "a.txt").write_text("a b")
+    roles = ("--eos", "<stop>", "--special-token", "</s>")
+    _, error = run("train", corpus, *roles, "-o", tmp_path / "a.json", status=1)
+    assert "</s> would be taken for the eos_token" in error
+    assert "eos_token" in train(["a"], eos="<stop>").save(tmp_path / "b.json")[0]
+    assert train(["a"], eos="</s>").save(tmp_path / "c.json") == []
+
+
+def test_text_that_normalizes_to_a_special_token_stays_text_in_unigram(tmp_path):
+    options = {"normalizer": "lowercase", "bos": "<s>", "specials_first": True}
+    tok = train(["a b"], 20, algorithm="unigram", **options)
+    tok.save(tmp_path)
+    ids = AutoTokenizer.from_pretrained(tmp_path).encode("<S>", add_special_tokens=False)
+    assert (ids, tok.decode(ids)) == (tok.encode("<S>"), "<s>")
+    assert tok.bos_id not in ids

@@ -14,7 +14,7 @@ from bytefold.errors import LoadError, SaveError
 from bytefold.formats import folder as finding
 from bytefold.formats import rank_file
 from bytefold.formats.folder import TOKENIZER_CONFIG
-from bytefold.formats.model_files import ROLES, SETTINGS, ModelFiles
+from bytefold.formats.model_files import ROLES, SETTINGS, ModelFiles, with_usual_roles
 from bytefold.formats.parsing import Contradiction, Malformed, json_object
 from bytefold.formats.tokenizer_json import writer as tokenizer_json
 
@@ -52,9 +52,23 @@ def save(spec: Spec, path: str | os.PathLike[str], format: str | None) -> list[s
         contents = {target: (rank_file if format == "tiktoken" else tokenizer_json).write(spec)}
         if "chat_templates" in spec.config:
             notes.append("one file holds no chat template. To keep it, save to a folder.")
+        if format == "tokenizer.json" and (lost := roles_lost(spec)):
+            notes.append(
+                f"one file does not say which token is the {' or the '.join(lost)}. "
+                "To keep that, save to a folder."
+            )
     for file, content in contents.items():
         write_output(file, content)
     return notes
+
+
+def roles_lost(spec: Spec) -> dict[str, str | None]:
+    """Those that a lone tokenizer.json would not get back, each with what it would get."""
+    own, usual = (
+        each.config.get("roles", {}) for each in (spec, with_usual_roles(spec.without_config()))
+    )
+    main = (role for role in ("bos_token", "eos_token", "pad_token") if role in own)
+    return {role: usual.get(role) for role in main if usual.get(role) != own[role]}
 
 
 def tokenizer_config(spec: Spec) -> dict[str, Any]:

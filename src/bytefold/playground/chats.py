@@ -48,7 +48,8 @@ def encode(
         "markers": sum(id in marker_ids for id in chat.ids),
         "assistant": sum(chat.assistant_mask),
     }
-    return {"tokenizer": tokenizer.name, **page, "total": total, "notes": chat.notes}
+    notes = [*chat.notes, *typed.stray_speakers(written)]
+    return {"tokenizer": tokenizer.name, **page, "total": total, "notes": notes}
 
 
 def _too_long(limit: str) -> InputError:

@@ -26,6 +26,9 @@ from bytefold.registry import hub
 from bytefold.registry.loading import encoding_from
 from bytefold.tokenizer import Tokenizer
 
+#: Stores a file in the browser's cache for the next visit, or with None takes it out.
+Keep = Callable[[str, bytes | None], None]
+
 
 class _Lacks(BaseException):
     """The worker is to download `path`, and to ask again. No handler of errors may catch it."""
@@ -35,7 +38,7 @@ class _Lacks(BaseException):
 
 
 class _SiteTokenizers(Tokenizers):
-    def __init__(self, settings: dict[str, Any], keep: Callable[[str, bytes], None]) -> None:
+    def __init__(self, settings: dict[str, Any], keep: Keep) -> None:
         self._hub, self._keep = settings["hub"], keep
         self._encodings = [
             name
@@ -85,6 +88,7 @@ class _SiteTokenizers(Tokenizers):
         file = ENCODINGS[name].files[0]
         content = self._fetched(f"vocabularies/{file.name}", name) or b""
         if hashlib.sha256(content).hexdigest() != file.sha256:
+            self._keep(f"vocabularies/{file.name}", None)
             raise DownloadError(f"this site's copy of {name} is damaged; tell its host")
         engine = compile_spec(encoding_from(name, content), name)
         self._keep(f"compiled/{name}", bytes(engine.image))
@@ -120,8 +124,7 @@ class _SiteTokenizers(Tokenizers):
 
 
 class Playground:
-    def __init__(self, settings: str, keep: Callable[[str, bytes], None]) -> None:
-        """`keep` stores a file in the browser's cache, for the next visit."""
+    def __init__(self, settings: str, keep: Keep) -> None:
         given = json.loads(settings)
         self._tokenizers = _SiteTokenizers(given, keep)
         self._api = Api(self._tokenizers, TabledQuotes(given["prices"]))

@@ -81,7 +81,7 @@ class Tokenizers:
             return None
         return (
             f"{tokenizer.name} has no chat template. An open model's instruct version has one, "
-            "if it is named by its Hub id and not by one of its files"
+            "if it is named by its Hub id, or opened together with its tokenizer_config.json"
         )
 
     def for_chat(self) -> list[str]:
@@ -148,7 +148,7 @@ def _address(name: str) -> hub.Address:
             "shown. `bytefold count --vendor` asks for a count."
         )
     if re.search(r" \([0-9a-f]{6}\)$", name):
-        raise LoadError(f"{name[:80]} is a file that was opened earlier. Open it again")
+        raise LoadError(f"{name[:80]} is a file, which a link cannot carry. Open it from the list")
     address = hub.parse(name, None)
     # The Hub's client joins a revision and a file's name to the path of its cache.
     if address is None or re.search(r"\.\.|@/", name):

@@ -52,6 +52,21 @@ def conversation(written: str) -> Any:
     ]
 
 
+def stray_speakers(written: str) -> list[str]:
+    r"""A note on lines that look like the start of a message, and are not.
+
+    >>> stray_speakers("user: Hi\nAI: Hello")[0][:30], stray_speakers("user: Hi\ntool: 1")
+    ('A line that starts with "AI:" ', [])
+    """
+    starts = re.findall(r"(?m)^[ \t]*[^\W\d]\w{0,14}:(?= )", written)
+    return [
+        f'A line that starts with "{start}" is part of the message before it. '
+        "To start a message, begin the line with system:, user: or assistant:"
+        for start in starts
+        if not _ROLE.match(start)
+    ][:1]
+
+
 def tokenizer_name(written: str) -> str:
     """The Hub id, if this is the address of a page on the Hub. Any other name stays as it is.
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -13,6 +14,8 @@ from bytefold.training import bpe, word_counts
 from bytefold.training.recipe import Recipe
 from bytefold.training.sources import Corpus, Source
 from bytefold.training.word_counts import Counted
+
+_WORDS_COMPARED = 200
 
 
 class Languages(NamedTuple):
@@ -40,6 +43,7 @@ def count(
     """The parallel texts come first: they are short, and a fault in one shows at once."""
     measures = _each(parallel, counter, "parallel text")
     apart = _each(corpus, counter, "source")
+    _check_order(apart, measures)
     notes = dict.fromkeys(note for each in (*apart, *measures) for note in each.notes)
     total = word_counts.total((each.counts.pieces() for each in apart), threads)
     return Languages(Counted(total, corpus.unit, list(notes)), apart, measures)
@@ -55,6 +59,25 @@ def _each(corpus: Corpus, counter: Callable[[Corpus], Counted], what: str) -> li
             raise InputError(f"in {what} {number + 1}, {error}") from None
     corpus.only = None
     return counted
+
+
+def _check_order(sources: list[Counted], parallel: list[Counted]) -> None:
+    """With the text of another language, a source would get all of the merges, or none."""
+    known = [_commonest_words(each, 10 * _WORDS_COMPARED) for each in sources]
+    words = [_commonest_words(each, _WORDS_COMPARED) for each in parallel]
+    fits = [[len(own & other) / _WORDS_COMPARED for other in known] for own in words]
+    for number, fit in enumerate(fits):
+        best = fit.index(max(fit))
+        if fit[best] > 2 * max(fit[number], fits[best][best]) + 0.2:
+            raise InputError(
+                f"parallel text {number + 1} has the words of source {best + 1}, and not those of "
+                "its own; give the parallel texts in the order of the sources"
+            )
+
+
+def _commonest_words(counted: Counted, most: int) -> set[str]:
+    words = ((count, piece) for piece, count in counted.counts.pieces() if piece[-1].isalpha())
+    return {piece for _, piece in heapq.nlargest(most, words)}
 
 
 def learn(

@@ -105,7 +105,7 @@ def _uses(
         for batch in Counting(spec, []).rounds(corpus):
             rows = tokenizer.encode_batch([text for text, _ in batch], threads=threads)
             for ids, (text, weight) in zip(rows, batch, strict=True):
-                by_weight.setdefault(weight, Counter()).update(ids)
+                by_weight.setdefault(weight, Counter()).update(ids.tolist())
                 advance(len(text))
     uses = Counter[int]()
     for weight, counts in by_weight.items():

@@ -236,6 +236,8 @@ def alphabet_of(recipe: Recipe, counted: _core.WordCounts) -> list[str]:
         return [*sorted(alphabet), END_OF_WORD]
     if recipe.algorithm == "wordpiece":
         return wordpiece.alphabet(recipe, sorted(alphabet))
+    if recipe.algorithm == "unigram" and recipe.specials_first:
+        alphabet.update(*recipe.specials[1:])  # They are among its tokens, as the bytes below are.
     if recipe.algorithm == "unigram" and recipe.byte_fallback:
         alphabet.update(*BYTE_TOKENS)  # Or text that spells one would be taken for it.
     return sorted(alphabet | {" "})

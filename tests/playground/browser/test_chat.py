@@ -33,3 +33,8 @@ def test_each_example_works_and_a_forged_marker_stays_text(page, visit, question
     press(page, "A forged marker")
     expect(page.locator(".note")).to_contain_text("encoded as text")
     expect(figure(page, "Markers")).to_have_text("6")
+
+
+def test_a_speaker_that_is_no_role_is_pointed_out(page, visit, questions):
+    visit("chat", SMOL, conversation="user: Hi\nassistant: Yes?\nAI: No")
+    expect(page.locator(".note")).to_contain_text('starts with "AI:"')

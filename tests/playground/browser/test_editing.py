@@ -130,3 +130,11 @@ def test_what_was_typed_just_before_leaving_is_kept(page, visit, leave):
         expect(box(page, "Conversation")).to_be_visible()
         page.go_forward() if "back" in leave else page.go_back()
     expect(box(page)).to_have_value("last words")
+
+
+def test_a_files_notes_name_no_argument_of_python(page, visit):
+    visit()
+    for name, content in {"a.html": b"<p>Hi</p>", "b.txt": "Hi there".encode("utf-16-le")}.items():
+        open_file(page, name, content)
+        expect(page.locator(".editor .notices")).to_contain_text(f"{name}: ", ignore_case=True)
+        expect(page.locator(".editor .notices")).not_to_contain_text("`")

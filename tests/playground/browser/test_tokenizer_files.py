@@ -1,10 +1,12 @@
 """Opening a tokenizer of one's own."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
 import bytefold
-from tests.playground.browser.actions import picker, tokens
+from tests.playground.browser.actions import picker, press, tokens
 from tests.support.open_models import BERT, T5
 from tests.support.paths import DATA
 
@@ -55,4 +57,12 @@ def test_another_file_is_refused_by_its_name(page, visit, tmp_path):
 
 def test_a_link_to_a_file_that_is_not_open_says_so(page, visit):
     visit(tokenizer="tokenizer.json (0123ab)")
-    expect(page.locator("#notice")).to_contain_text("Open it again")
+    expect(page.locator("#notice")).to_contain_text("a link cannot carry")
+
+
+def test_copying_a_link_says_that_the_file_is_not_in_it(page, visit, hub_files):
+    visit(text=TEXT)
+    open_files(page, hub_files[f"{BERT}:tokenizer.json"])
+    expect(picker(page)).to_have_value(re.compile("tokenizer.json"))
+    press(page, "Copy link")
+    expect(page.locator("#notice")).to_contain_text("cannot carry")

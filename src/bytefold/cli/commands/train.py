@@ -18,6 +18,7 @@ from bytefold.cli import output as terminal
 from bytefold.cli.commands import convert
 from bytefold.documents.options import Reading
 from bytefold.engine.patterns import NAMED
+from bytefold.errors import InputError
 
 if TYPE_CHECKING:
     from bytefold.training.sources import Source
@@ -281,11 +282,18 @@ def train(
     Example:
       bytefold train corpus/ --vocab-size 32000 -o tokenizer.json
     """
+    from bytefold.formats.saving import format_of, roles_lost
     from bytefold.training.recipe import Recipe
     from bytefold.training.train import sample_spec
 
     began = time.monotonic()
-    convert.check_output(sample_spec(Recipe(**recipe)), output, force)
+    convert.check_output(sample := sample_spec(Recipe(**recipe)), output, force)
+    for role, other in roles_lost(sample).items():
+        if other and format_of(output, None) == "tokenizer.json":
+            raise InputError(
+                f"one file holds no roles, so {other} would be taken for the {role}; "
+                "save to a folder"
+            )
     tokenizer = bytefold.train(
         **corpus,
         **recipe,

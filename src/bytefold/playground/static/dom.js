@@ -32,9 +32,15 @@ export const sentence = (words) =>
   words.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()).replace(/(?<![.?])$/, ".");
 
 export const button = (label, onclick) => h("button", { type: "button", onclick }, label);
-// A message writes an argument as `name=`. The page has no arguments, so it says what is meant.
-const ARGUMENTS = { tokenizer: "the tokenizer", pattern: "its split pattern" };
-const inPageTerms = (words) => words.replace(/`(\w+)=`/g, (all, name) => ARGUMENTS[name] ?? all);
+// A message may name an argument, as in `encoding=`. The page has none, so it says what to do here.
+const IN_PAGE_TERMS = [
+  [/; for its markup, use `raw=True`|, or name it as zip:\S+/, ""],
+  [/(pass|name its encoding, as in) `encoding=[^)]*/, "save the file as UTF-8"],
+  [/Pass its pattern with `pattern=`/, "Give its pattern"],
+  [/`pattern=`/g, "its split pattern"],
+  [/`tokenizer=`/g, "the tokenizer"],
+];
+const inPageTerms = (words) => IN_PAGE_TERMS.reduce((text, rule) => text.replace(...rule), words);
 
 export const note = (words, kind = "note") => h(`p.${kind}`, sentence(inPageTerms(words)));
 

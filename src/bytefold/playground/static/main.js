@@ -166,6 +166,8 @@ function copyOnClick(element, embed) {
       box.focus();
       box.select();
     }
+    if (/\+%28[0-9a-f]{6}%29/.test(address))
+      notice.append(note("A link cannot carry a tokenizer's file. Its reader must open that too"));
     if (link.tooLong(VIEWS[view].state).length) {
       notice.append(note("The text is too long for a link, and is not in it"));
       notice.scrollIntoView({ block: "nearest" });

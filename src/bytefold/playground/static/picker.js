@@ -6,7 +6,7 @@ import { button, field, fill, h, note, notices } from "./dom.js";
 const OTHER = " other";
 
 export function cannotStart(error) {
-  fill(document.querySelector("#view"), note(error.message, "error"));
+  fill(document.querySelector("#view"), note(error.message, "error"), button("Try again", () => location.reload()));
   return new Promise(() => {});
 }
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -85,10 +85,12 @@ def tokenizer_files(
         settings["added_tokens_decoder"] = decoder
     numbered = [(text, now(id)) for text, id in checkpoint.json("added_tokens.json").items()]
     _refuse_unlisted(checkpoint, settings, numbered, new, data)
-    is_alike = own is not None and _stages(own) == _stages(new)
+    is_alike = own is not None and _stages(own, now) == _stages(new)
     if is_alike:
         # These say more than a Spec holds, such as the length to truncate to.
         original = checkpoint.json(TOKENIZER_JSON)
+        if own and _stages(own) != _stages(new):  # Its template has the old ids.
+            original.pop("post_processor", None)
         data |= {stage: original[stage] for stage in _STAGES if stage in original}
         if isinstance(padding := data.get("padding"), dict):
             padding["pad_id"] = max(now(padding.get("pad_id", 0)), 0)
@@ -117,10 +119,12 @@ def _sections(config: dict[str, Any]) -> Iterator[dict[str, Any]]:
             yield from _sections(config[key])
 
 
-def _stages(vocabulary: Vocabulary) -> object:
+def _stages(vocabulary: Vocabulary, now: Callable[[Any], Any] = lambda id: id) -> object:
+    """`now` gives the new id for an old one."""
     spec = vocabulary.spec
-    steps = spec.normalizers, spec.pre_tokenizers, spec.decoders
-    return steps, spec.post_processor
+    single, pair, trims = spec.post_processor
+    around = [[(now(part), type_id) for part, type_id in parts] for parts in (single, pair)]
+    return spec.normalizers, spec.pre_tokenizers, spec.decoders, around, trims
 
 
 def _roles(checkpoint: Checkpoint, new: Vocabulary) -> dict[str, str]:

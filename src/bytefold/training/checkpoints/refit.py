@@ -95,14 +95,20 @@ def transplant(
         "The model needs training before it is used. It has never seen text split this way, and "
         f"{sources.count(None):,} of its {len(sources):,} rows are estimates."
     ]
+    if len(spec.post_processor.single) < len(before.spec.post_processor.single):
+        notes.append(
+            "The model had special tokens around each text that the new tokenizer does not add. "
+            "Train that one with a `template=`."
+        )
     if "chat_templates" in before.spec.config and "chat_templates" not in spec.config:
         notes.append("The model's chat template is left out, and the new tokenizer has none.")
-    return _write(rewrite, output, notes)
+    refit = _write(rewrite, output, notes)
+    warn(notes)
+    return refit
 
 
 def _write(rewrite: Rewrite, output: str | os.PathLike[str], notes: list[str]) -> Refit:
     rewrite.write(output)
     model, rows = rewrite.model, len(rewrite.sources)
-    warn(notes)
     kept = rows - rewrite.sources.count(None)
     return Refit(model.tensor_names, model.rows, rows, kept, rewrite.left_out, notes)

@@ -126,7 +126,7 @@ function tokenizers(page) {
   // The list is not among the results, which an error hides: removing one may be the cure.
   const [list, notice] = [h("span.chosen"), notices()];
   const others = () => lines(state.others);
-  const loaded = new Set();
+  const [loaded, tried] = [new Set(), new Set()];
 
   function setOthers(names) {
     state.others = [...new Set(names)].join("\n");
@@ -163,13 +163,13 @@ function tokenizers(page) {
   }
 
   async function compare() {
-    // A link may name one that cannot be loaded here, and that would block all the others.
-    for (const name of others().filter((each) => !loaded.has(each))) {
+    // One that cannot be loaded blocks no other. It stays in the list, for the next visit.
+    for (const name of others().filter((each) => !loaded.has(each) && !tried.has(each))) {
+      tried.add(name);
       if (mayLoad(name)) await tryLoading(name);
       else notice.append(note(`This link also compares ${name}, which was not fetched`));
-      if (!loaded.has(name)) setOthers(others().filter((each) => each !== name));
     }
-    const names = [...new Set([page.tokenizer.name, ...others()])];
+    const names = [...new Set([page.tokenizer.name, ...others().filter((n) => loaded.has(n))])];
     const found = await ask("compare", {
       texts: [state.text],
       tokenizers: names,
