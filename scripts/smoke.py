@@ -27,6 +27,7 @@ JOBS = {
     "train reports --algorithm unigram --vocab-size 150 -o unigram.json": "150",
     "convert own.json own.tiktoken": "own.tiktoken",
     "extend reports -t own.json --merges 9 -o more.json": "more.json",
+    "prune reports -t more.json --vocab-size 300 -o less.json": "300",
     "encode -t own.json ~": "126",
     "decode -t own.json 104 105": "hi",
     "show -t own.json 🚲": "f0",

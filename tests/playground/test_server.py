@@ -15,6 +15,7 @@ import requests
 import tiktoken
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from starlette.testclient import TestClient
 
 import bytefold
 from bytefold.formats import published as encodings
@@ -369,3 +370,17 @@ def test_the_manual_has_every_route_and_key(load):
     for name, route in Api(Tokenizers([("gpt2", load("gpt2"))], None)).routes.items():
         assert f"| `{name}` |" in manual
         assert [key for key in route.__annotations__ if f"`{key}`" not in manual] == ["return"]
+
+
+@pytest.mark.parametrize("name", ["../a.json", "/a.json", "a/../../b", "C:a", "a\\b", "", "a\0"])
+def test_an_opened_file_is_written_only_inside_its_own_folder(name):
+    with pytest.raises(bytefold.InputError, match="name that cannot be used"):
+        Api(Tokenizers([], None, "gpt2")).open([name], ["YQ=="])
+
+
+def test_a_public_server_opens_no_tokenizer_file(load):
+    public = app.create_app(Tokenizers([("gpt2", load("gpt2"))], None), "0.0.0.0")
+    client = TestClient(public, "http://127.0.0.1")
+    reply = client.post("/api/open", json={"names": ["vocab.txt"], "contents": ["YQ=="]})
+    assert "opens no tokenizer files" in reply.json()["error"]
+    assert not client.post("/api/tokenizers").json()["opens_files"]

@@ -3,6 +3,8 @@
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from transformers import AutoTokenizer
 
 import bytefold
@@ -100,3 +102,13 @@ def test_text_that_normalizes_to_a_special_token_stays_text_in_unigram(tmp_path)
     ids = AutoTokenizer.from_pretrained(tmp_path).encode("<S>", add_special_tokens=False)
     assert (ids, tok.decode(ids)) == (tok.encode("<S>"), "<s>")
     assert tok.bos_id not in ids
+
+
+@given(st.lists(st.sampled_from([*"$AB:01 \n٣", "$A", "$B", "<s>", "<s>:1", " "])).map("".join))
+def test_any_template_is_refused_or_puts_its_tokens_around_the_text(written):
+    try:
+        tok = train(["x"], merges=0, special_tokens=["<s>"], template=written)
+    except InputError:
+        return
+    expected = [120 if word.startswith("$A") else 256 for word in written.split()]
+    assert tok.encode("x", add_special_tokens=True) == expected
