@@ -372,7 +372,7 @@ def test_the_manual_has_every_route_and_key(load):
         assert [key for key in route.__annotations__ if f"`{key}`" not in manual] == ["return"]
 
 
-@pytest.mark.parametrize("name", ["../a.json", "/a.json", "a/../../b", "C:a", "a\\b", "", "a\0"])
+@pytest.mark.parametrize("name", ["../a.json", "/a.json", "a/../../b", "C:a", "a\\b", "..", "a\0"])
 def test_an_opened_file_is_written_only_inside_its_own_folder(name):
     with pytest.raises(bytefold.InputError, match="name that cannot be used"):
         Api(Tokenizers([], None, "gpt2")).open([name], ["YQ=="])

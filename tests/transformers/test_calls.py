@@ -42,7 +42,8 @@ def test_the_core_serves_the_usual_calls(pair):
             theirs.word_ids(),
             theirs.char_to_token(5),
         )
-        assert "_encodings" not in vars(batch)
+        # Without a post-processor, only the stock engine knows the sequence ids of padding.
+        assert "_encodings" not in vars(batch) or stock.backend_tokenizer.post_processor is None
     check_decoding(pair, [*stock.encode(lines[1]), len(stock) + 5], prompt=2)
     assert status(ours).deferred == {}
     assert str(status(ours)) == "Accelerated: encoding, offsets, decoding"

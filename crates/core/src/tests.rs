@@ -223,8 +223,10 @@ fn the_bpe_trainer_follows_the_definition() {
     for min_count in (1..4).cycle().take(60) {
         let words = random_words(&mut random, 12);
         let (tokens, taken) = (bytes.iter().cloned().map(Some).collect(), Default::default());
-        let rules = Rules { tokens, taken, min_count, longest: 100, in_characters: false };
-        let mut trainer = BpeTrainer::new(&counted(&words, 1), &encoder, rules, &|| false).unwrap();
+        let (longest, prefix) = (100, Vec::new());
+        let rules = Rules { tokens, taken, min_count, longest, in_characters: false, prefix };
+        let mut trainer =
+            BpeTrainer::new(&[&counted(&words, 1)], &[], &encoder, rules, &|| false).unwrap();
         let learned = [5, usize::MAX].map(|most| trainer.learn(most, &|| false).unwrap()).concat();
         assert_eq!(learned, merges_by_definition(&words, min_count));
     }
