@@ -149,7 +149,8 @@ def test_a_second_column_or_field_is_refused(run, option):
 
 
 @pytest.mark.parametrize("pattern", ["in/old/b.txt", "./in/old", "old/b.txt"])
-def test_a_path_can_be_excluded_as_it_is_printed(pattern):
+def test_a_path_can_be_excluded_as_it_is_printed(pattern, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     write({"in/a.txt": "a", "in/old/b.txt": "b"})
     found = bytefold.count_files("in", reading=bytefold.Reading(exclude=pattern))
     assert [Path(file.path).name for file in found.files] == ["a.txt"]
