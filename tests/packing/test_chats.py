@@ -183,6 +183,13 @@ def test_bad_conversations_and_notes_have_their_lines(pack):
     assert [reason[:18] for reason in listed] == ["line 51: a request", "line 52: not valid"]
 
 
+@pytest.mark.parametrize("name", ["b.json", "b.jsonl", "b.txt"])
+@pytest.mark.parametrize("content", [b"", b" \r\n\n", b"\xef\xbb\xbf"])
+def test_an_empty_file_beside_chats_adds_nothing(pack, expected, name, content):
+    Path(name).write_bytes(content)
+    assert held_in(pack([name, "a.jsonl"])) == expected
+
+
 def test_workers_and_a_second_run_change_nothing(pack):
     options = {"seq_len": 400, "shuffle": True, "validation": 0.1}
     pack(output="one", threads=1, **options)

@@ -302,6 +302,26 @@ def test_a_long_text_is_one_document_with_its_own_ids(name, monkeypatch):
     assert (shards.manifest["unknown_tokens"], lost > 0) == (lost, "t5" in name)
 
 
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda path: path.write_bytes(path.read_bytes()[:-2] + b"ab"),
+        lambda path: path.write_bytes(path.read_bytes()[:-2]),
+        lambda path: path.unlink(),
+        lambda path: shutil.copy(path, path.with_name("train-00077.npy")),
+    ],
+    ids=["changed", "cut", "missing", "stray"],
+)
+def test_a_damaged_folder_is_not_called_complete(pack, damage):
+    pack()
+    whole = content_of("out")
+    damage(Path("out/train-00000.npy"))
+    with pytest.raises(InputError, match=r"^out is damaged \(train-000\d\d\.npy: .*force"):
+        pack()
+    pack(force=True)
+    assert content_of("out") == whole
+
+
 def test_dropped_bytes_are_told():
     Path("few.json").write_text(
         json.dumps({"model": {"type": "BPE", "vocab": {"a": 0, "b": 1}, "merges": []}})

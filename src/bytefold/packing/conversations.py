@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 from xxhash import xxh3_128
@@ -54,10 +55,15 @@ class Conversations:
             self.statistics.notes.append(f"{error.skipped.reason}, so it is skipped")
 
     def _in_text(self, text: Text) -> Iterator[Conversation | Gap]:
-        if text.blocks == [""]:
-            self.statistics.empty_records += bool(text.place)
+        start, rest = [], iter(text.blocks)
+        for block in rest:
+            start.append(block)
+            if block.strip():
+                break
+        else:
+            self.statistics.empty_records += 1
             return
-        for inner, value in values_in(iter(text.blocks), is_a_line=bool(text.place)):
+        for inner, value in values_in(chain(start, rest), is_a_line=bool(text.place)):
             place = ", ".join(filter(None, [text.place, inner]))
             try:
                 if isinstance(value, InputError):

@@ -32,7 +32,7 @@ from bytefold.packing.ordering import Order, Source
 from bytefold.packing.output import Output, size_of
 from bytefold.packing.parts import Job, Packed, Part
 from bytefold.packing.sharding import Plan
-from bytefold.packing.shards import Shards
+from bytefold.packing.shards import Shards, faults_of
 from bytefold.packing.spans import PADDING
 from bytefold.registry.loading import Loadable, loaded
 
@@ -200,9 +200,8 @@ class _Packing:
             raise InputError(
                 f"the inputs have changed since {folder} was packed ({what}); {_FORCE}"
             )
-        for file in manifest.files_of(old):
-            if size_of(folder / file.path) != file.bytes:
-                raise InputError(f"{folder / file.path} is missing or damaged; {_FORCE}")
+        if faults := faults_of(folder, old, self._workers, self._progress):
+            raise InputError(f"{folder} is damaged ({faults[0]}); {_FORCE}")
         self._notes.append(f"{folder} is complete already, and was left as it is.")
         return old
 

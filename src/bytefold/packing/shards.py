@@ -119,20 +119,25 @@ class Shards:
         self, *, threads: int | None = None, ray: str | None = None, progress: Watcher = False
     ) -> list[str]:
         """What is wrong with the folder's files, of either split. It reads all of them."""
-        files = manifest.files_of(self._manifest)
-        with (
-            executor.executor_for(ray, threads) as workers,
-            track(progress, "Checking", "bytes", sum(file.bytes for file in files)) as advance,
-        ):
-            found = list(zip(files, workers.map(_fault, self._folder, files, advance), strict=True))
-        known = {manifest.NAME, *(file.path for file in files)}
-        strays = [path.name for path in Output(self._folder).own_files() if path.name not in known]
-        return [f"{file.path}: {fault}" for file, fault in found if fault] + [
-            f"{name}: not in the manifest, though a trainer may read it" for name in strays
-        ]
+        with executor.executor_for(ray, threads) as workers:
+            return faults_of(self._folder, self._manifest, workers, progress)
 
     def __repr__(self) -> str:
         return f"<Shards in {str(self._folder)!r}, {len(self)} {self._noun}s>"
+
+
+def faults_of(
+    folder: Path, made: manifest.Manifest, workers: executor.Executor, progress: Watcher
+) -> list[str]:
+    """Where the folder differs from its manifest."""
+    files = manifest.files_of(made)
+    with track(progress, "Checking", "bytes", sum(file.bytes for file in files)) as advance:
+        found = list(zip(files, workers.map(_fault, folder, files, advance), strict=True))
+    known = {manifest.NAME, *(file.path for file in files)}
+    strays = [path.name for path in Output(folder).own_files() if path.name not in known]
+    return [f"{file.path}: {fault}" for file, fault in found if fault] + [
+        f"{name}: not in the manifest, though a trainer may read it" for name in strays
+    ]
 
 
 def _fault(folder: Path, listed: manifest.File, pulse: executor.Pulse) -> str | None:
