@@ -66,8 +66,7 @@ def hub_files():
 def isolated(published, tmp_path_factory):
     """Every test has all the vocabularies, a cache of its own, and no network."""
     theirs = tmp_path_factory.mktemp("tiktoken")
-    for file in vocabularies.FILES:
-        (theirs / vocabularies.tiktoken_name(file)).write_bytes(published[file.name])
+    vocabularies.write_tiktoken_cache(theirs, published)
     with pytest.MonkeyPatch.context() as patch:
         for name in ("BYTEFOLD_MIRROR", "DATA_GYM_CACHE_DIR", "NO_COLOR", "FORCE_COLOR"):
             patch.delenv(name, raising=False)
