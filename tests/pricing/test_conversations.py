@@ -218,7 +218,8 @@ def test_a_request_is_priced_as_it_is_counted(form):
     assert bill(request, model="gpt-4o").input_tokens == counted.tokens
 
 
-def test_the_interval_of_tokens_covers_a_prompt_at_each_turn():
+def test_the_interval_of_tokens_covers_a_prompt_at_each_turn(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     write({"a.jsonl": lines(*({"messages": said(*"ab" * turns)} for turns in range(1, 11)))})
     terms = {"model": "gpt-4o", "input_price": 1, "output_price": 0, "prompt_tokens": 2000}
     found = bytefold.forecast("a.jsonl", chat=True, volume=10_000, **terms)
