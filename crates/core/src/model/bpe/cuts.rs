@@ -5,6 +5,7 @@
 //! merge of one that ends with the first character and one that starts with the second.
 
 use super::characters::Characters;
+use super::filter::{self, WORDS};
 use super::pairs::Merge;
 use crate::image::{Reader, Writer};
 use crate::memory::Table;
@@ -16,8 +17,6 @@ use std::ops::RangeInclusive;
 const LEADS: RangeInclusive<u8> = 0xE3..=0xE9;
 /// In bytes. A shorter piece is common enough as it is.
 const WORTH_CUTTING: usize = 12;
-const FILTER_BITS: u32 = 19;
-const WORDS: usize = (1 << FILTER_BITS) / 64;
 
 /// A bit for the hash of each two characters that must stay together. It is empty if all must.
 pub struct Cuts(Table<u64>);
@@ -36,9 +35,9 @@ impl Cuts {
             |bytes: &[u8]| LEADS.contains(&bytes[0]) && str::from_utf8(bytes).is_ok();
         let mut filter = vec![0u64; WORDS];
         let mut bind = |first: &[u8], second: &[u8]| {
-            let bit =
-                bit(key::block(first, 0) as u64 & 0xFF_FFFF | (key::block(second, 0) as u64) << 24);
-            filter[bit / 64] |= 1 << (bit % 64);
+            let both =
+                key::block(first, 0) as u64 & 0xFF_FFFF | (key::block(second, 0) as u64) << 24;
+            filter::insert(&mut filter, pair(both));
         };
         for merge in merges {
             if let (Some(first), Some(second)) = (
@@ -97,9 +96,9 @@ impl Cuts {
                         continue;
                     }
                     let is_whole = characters.is_whole(before, bytes);
-                    let bit = bit(last.unwrap_or(0) | u64::from(four) << 24);
+                    let pair = pair(last.unwrap_or(0) | u64::from(four) << 24);
                     (ends[count], starts[count + 1]) = (at, at);
-                    let is_bound = filter[bit / 64] >> (bit % 64) & 1 != 0;
+                    let is_bound = filter::may_hold(filter, pair);
                     count += usize::from(last.is_some() & is_whole & !is_bound);
                     last = is_whole.then_some(u64::from(four & 0xFF_FFFF));
                     (at, before) = (at + 3, bytes[2]);
@@ -118,8 +117,8 @@ impl Cuts {
     }
 }
 
-/// Of the low six bytes.
+/// The filter's key for the two characters in the low six bytes.
 #[inline(always)]
-fn bit(characters: u64) -> usize {
-    ((characters << 16).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (u64::BITS - FILTER_BITS)) as usize
+fn pair(characters: u64) -> u64 {
+    characters << 16
 }

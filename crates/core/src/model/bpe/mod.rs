@@ -3,6 +3,7 @@
 mod characters;
 mod compile;
 mod cuts;
+mod filter;
 mod heap;
 mod lanes;
 mod pairs;

@@ -5,6 +5,7 @@
 //! their ids, the few later merges inside those are undone, and merging goes on from there.
 
 use super::cuts::Fragments;
+use super::filter;
 use super::lanes::{Lanes, WIDEST};
 use super::pairs::Merge;
 use super::{Batch, Bpe, Scratch};
@@ -21,7 +22,6 @@ use std::ops::Range;
 
 /// With fewer superwords than one in this many merges, a vocabulary is an ordinary one.
 const RAREST: usize = 100;
-const FILTER_BITS: u32 = 19;
 
 pub struct Superwords {
     /// The first token that spans words. Those before it are early, and the others late.
@@ -60,7 +60,7 @@ impl Superwords {
             return image.table(&[0u32]);
         };
         let mut parts = Vec::from_iter((transition..tokens.len() as u32).map(|id| vec![id]));
-        let (mut bonds, mut filter) = ([0u64; 1 << 10], vec![0u64; 1 << (FILTER_BITS - 6)]);
+        let (mut bonds, mut filter) = ([0u64; 1 << 10], vec![0u64; filter::WORDS]);
         let mut shortest_first = merges.to_vec();
         shortest_first.sort_by_key(|merge| tokens[merge.id as usize].len());
         for Merge { left, right, id, .. } in shortest_first {
@@ -73,8 +73,7 @@ impl Superwords {
             let [left, right] = [left, right].map(|id| {
                 id.checked_sub(transition).map_or(vec![id], |late| parts[late as usize].clone())
             });
-            let bit = bit(left[left.len() - 1], right[0]);
-            filter[bit / 64] |= 1 << (bit % 64);
+            filter::insert(&mut filter, pair(left[left.len() - 1], right[0]));
             parts[(id - transition) as usize] = [left, right].concat();
         }
         let mut starts = vec![0];
@@ -157,10 +156,7 @@ impl Superwords {
     /// How many of these early tokens merge as they would alone: a lane's worth, if that can be.
     #[inline(always)]
     fn stretch(&self, early: &[u32]) -> usize {
-        let is_free = |&at: &usize| {
-            let bit = bit(early[at - 1], early[at]);
-            self.filter[bit / 64] >> (bit % 64) & 1 == 0
-        };
+        let is_free = |&at: &usize| !filter::may_hold(&self.filter, pair(early[at - 1], early[at]));
         if early.len() <= WIDEST {
             return early.len();
         }
@@ -323,7 +319,6 @@ fn bond(bytes: &[u8]) -> usize {
 }
 
 #[inline(always)]
-fn bit(left: u32, right: u32) -> usize {
-    let pair = u64::from(left) << 32 | u64::from(right);
-    (pair.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (u64::BITS - FILTER_BITS)) as usize
+fn pair(left: u32, right: u32) -> u64 {
+    u64::from(left) << 32 | u64::from(right)
 }
