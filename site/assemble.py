@@ -5,8 +5,6 @@ import gzip
 import hashlib
 import io
 import json
-import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,6 +13,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 import bytefold
+from bytefold._util.files import new_folder
 from bytefold.errors import BytefoldError
 from bytefold.formats.published import ENCODINGS
 from bytefold.playground import quotes
@@ -169,14 +168,10 @@ def site(tools: Path) -> dict[str, bytes]:
 
 def main(tools: Path, output: Path) -> None:
     files = site(tools)
-    partial = output.with_name(f".{output.name}.{os.getpid()}.partial")
-    try:
+    with new_folder(output) as partial:
         for name, content in files.items():
             (partial / name).parent.mkdir(parents=True, exist_ok=True)
             (partial / name).write_bytes(content)
-        partial.replace(output)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
     print(f"{output}: {len(files)} files, {sum(map(len, files.values())) / 1e6:.1f} MB")
 
 

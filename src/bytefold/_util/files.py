@@ -1,4 +1,4 @@
-"""The cache's folder, byte-order marks, and writing a file whole or not at all."""
+"""The cache's folder, byte-order marks, and writing a file or a folder whole or not at all."""
 
 from __future__ import annotations
 
@@ -61,6 +61,24 @@ def atomically(
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """A folder to fill, which then takes the place of `path`. That may be an empty folder."""
+    import shutil
+
+    path = path.resolve()
+    partial = path.with_name(f".bytefold-{os.urandom(8).hex()}.partial")
+    partial.mkdir(parents=True)
+    try:
+        copy_permissions(path, partial)
+        yield partial
+        if path.is_dir():
+            path.rmdir()  # Fails if something has come into it. Windows renames over nothing.
+        partial.rename(path)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
 
 
 def write_atomically(path: Path, content: bytes) -> None:

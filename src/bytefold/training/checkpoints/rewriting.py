@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from bytefold._util.files import copy_permissions
+from bytefold._util.files import new_folder
 from bytefold.errors import BytefoldError, InputError, LoadError, SaveError
 from bytefold.training.checkpoints import configs, safetensors
 from bytefold.training.checkpoints import tensors as roles
@@ -30,24 +30,6 @@ def refuse_taken(output: str | os.PathLike[str]) -> None:
             raise SaveError(
                 f"{path} is there already, and a model is never replaced; name a new folder"
             )
-
-
-@contextlib.contextmanager
-def _new_folder(output: str | os.PathLike[str]) -> Iterator[Path]:
-    import shutil
-
-    with _writing(output):
-        path = Path(output).resolve()
-        partial = path.with_name(f".bytefold-{os.urandom(8).hex()}.partial")
-        partial.mkdir(parents=True)
-        try:
-            copy_permissions(path, partial)
-            yield partial
-            if path.is_dir():
-                path.rmdir()  # Fails if something has come into it. Windows renames over nothing.
-            partial.rename(path)
-        finally:
-            shutil.rmtree(partial, ignore_errors=True)
 
 
 @contextlib.contextmanager
@@ -114,7 +96,7 @@ class Rewrite:
     def write(self, output: str | os.PathLike[str], seed: int | None = None) -> None:
         """With a seed, the rows without a source are random."""
         store = self._checkpoint.store
-        with _new_folder(output) as folder:
+        with _writing(output), new_folder(Path(output)) as folder:
             for name, content in self._settings.items():
                 _write(folder / name, [content])
             for name in (*self._copied, *self._checkpoint.headers):
