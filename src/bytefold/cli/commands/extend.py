@@ -22,24 +22,14 @@ _FOR_A_CORPUS = ("merges", "held_out", "min_count", "max_token_length", "threads
 @click.command()
 @inputs.paths
 @info.tokenizer_or_own(None)
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    type=click.Path(),
-    help="Where to save: a .json, a .tiktoken, or a folder. With --checkpoint, a new folder.",
-)
+@refit.tokenizer_or_model_output
 @train.special_tokens
 @train.merges
 @train.held_out
 @train.min_count
 @train.max_token_length
 @inputs.reading
-@click.option(
-    "--checkpoint",
-    metavar="MODEL",
-    help="Grow this model to match: a safetensors file, a model's folder or a Hub id.",
-)
+@click.option("--checkpoint", metavar="MODEL", help=f"Grow this model to match: {refit.MODEL}.")
 @click.option(
     "--rows",
     type=click.Choice(["mean", "random"]),
@@ -156,7 +146,5 @@ def _print(output: str, extension: Extension, ids: dict[str, int], growth: Growt
         rows.append(("held out", f"{source}: from {before:,} tokens to {after:,}{saved}"))
     if growth:
         spare = f", using {growth.spare_rows_used:,} spare" if growth.spare_rows_used else ""
-        rows.append(("rows", f"from {growth.rows_before:,} to {growth.rows_after:,}{spare}"))
-        rows.append(("tensors", ", ".join(growth.tensors)))
-        rows += [("left out", ", ".join(growth.left_out))] if growth.left_out else []
+        rows += refit.about_model(growth, spare)
     terminal.print_rows([(name, escape_controls(value)) for name, value in rows])

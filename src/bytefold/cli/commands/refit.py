@@ -13,29 +13,32 @@ from bytefold.cli import output as terminal
 from bytefold.cli.commands import convert, info, train
 from bytefold.formats.saving import format_of
 from bytefold.tokenizer import Tokenizer, engine_of
+from bytefold.training.checkpoints.grow import Growth
 from bytefold.training.checkpoints.refit import Refit
 from bytefold.training.checkpoints.rewriting import Model, refuse_taken
 from bytefold.training.checkpoints.vocabularies import Vocabulary
 
-_MODEL = "a safetensors file, a model's folder or a Hub id"
+MODEL = "a safetensors file, a model's folder or a Hub id"
 
-
-@click.command()
-@train.corpus
-@info.tokenizer_or_own(None)
-@click.option(
+tokenizer_or_model_output = click.option(
     "-o",
     "--output",
     required=True,
     type=click.Path(),
     help="Where to save: a .json, a .tiktoken, or a folder. With --checkpoint, a new folder.",
 )
+
+
+@click.command()
+@train.corpus
+@info.tokenizer_or_own(None)
+@tokenizer_or_model_output
 @click.option(
     "--vocab-size",
     type=options.QUANTITY,
     help="Keep this many ids in all.  [default: all that PATHS use]",
 )
-@click.option("--checkpoint", metavar="MODEL", help=f"Cut this model's rows to match: {_MODEL}.")
+@click.option("--checkpoint", metavar="MODEL", help=f"Cut this model's rows to match: {MODEL}.")
 @options.threads
 @options.force
 @options.as_json
@@ -119,10 +122,14 @@ def check_model_output(output: str) -> None:
     refuse_taken(output)
 
 
+def about_model(done: Growth | Refit, more_on_rows: str) -> list[tuple[str, str]]:
+    """The lines of a report that say what became of the model."""
+    rows = [("rows", f"from {done.rows_before:,} to {done.rows_after:,}{more_on_rows}")]
+    rows.append(("tensors", ", ".join(done.tensors)))
+    return rows + ([("left out", ", ".join(done.left_out))] if done.left_out else [])
+
+
 def _print(rows: list[tuple[str, str]], refit: Refit | None) -> None:
     if refit:
-        before, after, kept = refit.rows_before, refit.rows_after, refit.rows_kept
-        rows.append(("rows", f"from {before:,} to {after:,}, {kept:,} of them as they were"))
-        rows.append(("tensors", ", ".join(refit.tensors)))
-        rows += [("left out", ", ".join(refit.left_out))] if refit.left_out else []
+        rows += about_model(refit, f", {refit.rows_kept:,} of them as they were")
     terminal.print_rows([(name, escape_controls(value)) for name, value in rows])

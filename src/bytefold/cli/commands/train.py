@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -152,7 +152,7 @@ def recipe(command: options.Command) -> options.Command:
     return with_recipe
 
 
-def _all_of(*decorators: Callable[[Any], Any]) -> Callable[[options.Command], options.Command]:
+def _all_of(*decorators: options.Decorator) -> options.Decorator:
     return lambda command: functools.reduce(lambda f, each: each(f), reversed(decorators), command)
 
 
@@ -166,15 +166,15 @@ def _file_text(_context: object, _option: object, path: str | None) -> str | Non
     return None if path is None else inputs.read_input(path, raw=True)
 
 
-def _token_for(role: str, help: str) -> Callable[[options.Command], options.Command]:
-    return click.option(f"--{role}", type=options.TEXT, metavar="TEXT", help=help)
+def _text_option(name: str, help: str) -> options.Decorator:
+    return click.option(f"--{name}", type=options.TEXT, metavar="TEXT", help=help)
 
 
 #: These go into the `recipe` too, and so must stand above it.
 for_a_model = _all_of(
-    _token_for("bos", "The special token that starts a text. The template adds it."),
-    _token_for("eos", "The special token that ends a text."),
-    _token_for("pad", "The special token that pads a batch."),
+    _text_option("bos", "The special token that starts a text. The template adds it."),
+    _text_option("eos", "The special token that ends a text."),
+    _text_option("pad", "The special token that pads a batch."),
     click.option(
         "--role",
         "roles",
@@ -185,8 +185,8 @@ for_a_model = _all_of(
         help="The special token for unk, cls, sep or mask. Repeatable.",
     ),
     click.option("--specials-first", is_flag=True, help="Give special tokens the lowest ids."),
-    _token_for("template", "The special tokens around a text, as in '<s> $A </s>'."),
-    _token_for("pair-template", "The same for two texts, as in '<s> $A </s> $B:1 </s>:1'."),
+    _text_option("template", "The special tokens around a text, as in '<s> $A </s>'."),
+    _text_option("pair-template", "The same for two texts, as in '<s> $A </s> $B:1 </s>:1'."),
     click.option(
         "--chat-template",
         type=options.PATH,
