@@ -24,9 +24,7 @@ class _Handler(SimpleHTTPRequestHandler):
             return self._send(server.replaced[path])
         if path == "settings.js":
             settings = Path(self.directory, path).read_text()
-            return self._send(
-                settings.replace("https://huggingface.co/", "hub/"), "text/javascript"
-            )
+            return self._send(settings.replace(HUB, "hub/"), "text/javascript")
         if found := re.fullmatch(r"hub/api/models/(.+)/tree/main", path):
             names = [name.partition(":") for name in server.hub]
             listing = [{"path": file} for owner, _, file in names if owner == found[1]]

@@ -127,10 +127,10 @@ class _Making:
 
     def by_need(self, uses: Counter[int]) -> list[int]:
         """The tokens that the corpus needs, the most often first. Each follows its own steps."""
-        needs = Counter[int]()
+        needs, steps = Counter[int](), functools.cache(self._steps)
         for id, count in uses.items():
-            needs.update(dict.fromkeys(self._steps(id) or [id], count))
-        return sorted(needs, key=lambda id: (-needs[id], len(self._steps(id)), id))
+            needs.update(dict.fromkeys(steps(id) or [id], count))
+        return sorted(needs, key=lambda id: (-needs[id], len(steps(id)), id))
 
     def fill(self, kept: set[int], size: int) -> None:
         for id in sorted(self._spec.tokens.keys() - kept):

@@ -212,7 +212,7 @@ def sort_out(
         if name in written:
             continue
         is_setting = folder.matches(name, _SETTINGS)
-        if folder.matches(name, list(stale)):
+        if folder.matches(name, stale):
             left_out.append(name)
         elif checkpoint.named_file and not is_setting:
             # The neighbours of a lone file may have nothing to do with it.
